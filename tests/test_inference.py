@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
-from wavelib.inference import choose_lags, critical_value, long_run_covariance
+from wavelib.inference import (
+    choose_cosines,
+    choose_lags,
+    cosine_covariance,
+    critical_value,
+    long_run_covariance,
+)
 
 
 @pytest.mark.parametrize("lags", [0, 1, 4])
@@ -17,6 +23,23 @@ def test_chosen_lags_recover_the_long_run_variance_of_an_autoregression():
     scores = signal.lfilter([1], [1, -0.8], np.random.default_rng(0).normal(size=100_000))[:, None]
     found = long_run_covariance(scores, choose_lags(scores)).item() / len(scores)
     assert found == pytest.approx(1 / 0.2**2, rel=0.15)
+
+
+def test_cosine_covariance_matches_the_literal_sums():
+    scores = np.random.default_rng(0).normal(size=(30, 2))
+    sums = np.sqrt(2) * np.cos(np.pi * np.outer([1, 2, 3], np.arange(30) + 0.5) / 30) @ scores
+    np.testing.assert_allclose(cosine_covariance(scores, 3), sums.T @ sums / 3)
+
+
+@pytest.mark.parametrize("n, rho", [(50, 0), (300, -0.5), (300, 0.5), (300, 0.9), (3000, 0.98)])
+def test_intervals_for_the_mean_of_an_autoregression_cover(n, rho):
+    shocks = np.random.default_rng(0).normal(size=(1500, n + 200, 1))
+    covered = []
+    for series in signal.lfilter([1], [1, -rho], shocks, axis=1)[:, 200:]:
+        cosines = choose_cosines(series - series.mean())
+        se = np.sqrt(cosine_covariance(series, cosines).item())
+        covered.append(abs(series.sum()) < critical_value(0.95, cosines) * se)
+    assert np.mean(covered) == pytest.approx(0.95, abs=0.02)
 
 
 def test_critical_value():

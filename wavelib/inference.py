@@ -6,7 +6,47 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import fft, special
+
+
+def cosine_covariance(scores: np.ndarray, cosines: int) -> np.ndarray:
+    """The covariance of the sum of the rows of a time series, with ``cosines`` degrees of freedom.
+
+    A sum weighted by a slow cosine has nearly the variance of the plain sum, and different cosines
+    give nearly independent sums. So average their squares (Lazarus, Lewis, Stock and Watson, 2018).
+
+    Examples
+    --------
+    >>> cosine_covariance(np.array([[1.0], [-1.0]]), cosines=1).round(6)
+    array([[4.]])
+    """
+    sums = fft.dct(scores, axis=0)[1 : cosines + 1]
+    return sums.T @ sums / (2 * cosines)
+
+
+def persistence(scores: np.ndarray) -> float:
+    """The largest correlation of a column with its own last value, kept above 0.
+
+    Examples
+    --------
+    >>> persistence(np.array([[1.0], [1.0], [-1.0], [-1.0]]))
+    0.25
+    """
+    size = np.maximum(np.sum(scores**2, axis=0), np.finfo(float).tiny)
+    return float((np.sum(scores[1:] * scores[:-1], axis=0) / size).max(initial=1e-6))
+
+
+def choose_cosines(scores: np.ndarray) -> int:
+    """√n cosines, or fewer if that many would miss over 3% of an autoregression's variance.
+
+    Examples
+    --------
+    >>> choose_cosines(np.random.default_rng(0).normal(size=(400, 2)))
+    20
+    """
+    n, rho = len(scores), persistence(scores)
+    # The first k cosines miss a share of about rho (πk / n)² / (3 (1 - rho)²).
+    return int(max(min(np.sqrt(n), 0.1 * n * (1 - rho) / np.sqrt(rho)), 4))
 
 
 def long_run_covariance(scores: np.ndarray, lags: int = 0) -> np.ndarray:
