@@ -2,7 +2,6 @@ import pickle
 
 import numpy as np
 import pytest
-from scipy.signal import lfilter
 
 from wavelib.additive import fit_additive
 from wavelib.basis import wavelet_basis, wavelet_levels
@@ -97,8 +96,6 @@ def test_without_curves_it_is_least_squares_with_a_sandwich():
     np.testing.assert_allclose(fit.coef, solver @ y)
     np.testing.assert_allclose(fit.coef_change(z[:, 0]), [0, 1, 0], atol=1e-9)
     np.testing.assert_allclose(fit.covariance(), solver * squares @ solver.T)
-    doubled = solver * (squares + 3 * residuals**2) @ solver.T
-    np.testing.assert_allclose(fit.covariance(hidden=residuals), doubled)
 
 
 def test_a_block_is_fitted_as_a_curve():
@@ -121,13 +118,3 @@ def test_bands_cover_under_unequal_variances():
         se = np.sqrt(np.sum(rows @ fit.covariance() * rows, axis=1))
         covered.append(np.abs(rows @ fit.coef - np.sin(6 * grid)) < 1.96 * se)
     assert 0.92 < np.mean(covered) < 0.98
-
-
-@pytest.mark.parametrize("n", [10_000, 50_000])
-def test_lags_recover_the_long_run_variance(n):
-    rng = np.random.default_rng(8)
-    z, errors = lfilter([1], [1, -0.7], rng.normal(size=(2, n)))
-    fit = fit_additive(rng.random((n, 1)), z[:, None], errors)
-    # For two independent AR(1) series, n var(slope) = (1 + rho**2) / (1 - rho**2).
-    assert n * fit.covariance(lags=None)[1, 1] == pytest.approx(1.49 / 0.51, rel=0.2)
-    assert n * fit.covariance()[1, 1] == pytest.approx(1, rel=0.15)

@@ -10,7 +10,7 @@ def count_atoms(x, y):
     covariate = Covariate(x, 30)
     model = Model([Block(np.arange(n), np.ones((n, 1)), -np.ones(1)), covariate.block], np.ones(n))
     model.shrink(y, steps=8)
-    return add_atoms(model, y, {1: covariate.cells})
+    return len(add_atoms(model, y, {1: covariate.cells})[1])
 
 
 def test_no_single_change_improves_on_stepwise():

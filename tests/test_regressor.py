@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy import signal, stats
+from scipy import stats
 from sklearn.model_selection import GridSearchCV
 
 from wavelib import Gamma, Gaussian, Laplace, Replicates, WaveletRegressor
@@ -132,17 +132,6 @@ def test_components_add_up_to_the_prediction_and_a_useless_one_vanishes():
     assert_allclose(model.confidence_band(X["x"], term="x")["estimate"], parts["x"])
 
 
-def test_standard_errors_match_the_sandwich_and_grow_under_dependence():
-    rng = np.random.default_rng(0)
-    z, shocks = signal.lfilter([1], [1, -0.8], rng.normal(size=(2, 20_000)))
-    model = WaveletRegressor(linear=[0]).fit(z[:, None], z + shocks)
-    independent = np.linalg.norm(z * shocks) / (z @ z)
-    assert model.summary()["se"].item() == pytest.approx(independent, rel=0.03)
-    inflation = np.sqrt((1 + 0.8**2) / (1 - 0.8**2))
-    dependent = model.summary(dependent=True)["se"].item()
-    assert dependent == pytest.approx(independent * inflation, rel=0.15)
-
-
 def test_a_zero_one_response_gives_probabilities():
     rng = np.random.default_rng(0)
     x = rng.random(1000)
@@ -170,15 +159,6 @@ def test_heavy_tailed_noise_that_is_declared_gaussian_invents_no_wiggles(n, most
     assert (
         rmse(WaveletRegressor(noise=Gaussian(sd=0.1)).fit(*noisy_sine(Laplace(sd=0.1), n))) < most
     )
-
-
-def test_a_term_in_time_does_not_hide_dependent_errors():
-    time = np.arange(2000)
-    X = np.column_stack([time, time // 50 % 2])
-    errors = signal.lfilter([1], [1, -0.95], np.random.default_rng(0).normal(size=(12, 2000)))
-    fits = [WaveletRegressor(linear=[1]).fit(X, X[:, 1] + each) for each in errors]
-    runs = pd.concat(fit.summary(dependent=True) for fit in fits)
-    assert 0.6 < runs["se"].mean() / runs["estimate"].std() < 1.7
 
 
 @pytest.mark.parametrize("law", [Laplace(sd=0), Laplace(sd=0.1)])

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
-from scipy.sparse import coo_array
 
 from wavelib.atoms import add_atoms
-from wavelib.basis import SPLINE_DECAY
-from wavelib.inference import choose_lags, long_run_covariance
+from wavelib.dependence import Dependence
 from wavelib.reweighting import clip_tails, weigh_rows
-from wavelib.shrinkage import Block, Model, level_variance
-from wavelib.terms import Covariate, Term
-
-MOST_BATCHES = 20_000
+from wavelib.sandwich import sandwich, with_long_run
+from wavelib.shrinkage import Block, Model
+from wavelib.terms import Covariate
+from wavelib.unresolved import Unresolved
 
 
 class AdditiveFit:
@@ -35,15 +34,18 @@ class AdditiveFit:
     def __init__(
         self,
         model: Model,
-        terms: list[Term],
+        covariates: list[Covariate],
         y: np.ndarray,
         working: np.ndarray,
         units: np.ndarray,
-        atoms: int,
+        kinds: dict[int, np.ndarray],
+        dependent: bool,
     ) -> None:
         # units takes the model's standardised coefficients to those of the data.
         self._model, self._units, self._y_scale = model, units, units[0, 0]
-        fitted = model.fitted()
+        self._covariates, self._kinds, self._dependent = covariates, kinds, dependent
+        terms = [c.term(model.blocks[i].table) for i, c in enumerate(covariates, start=1)]
+        fitted, atoms = model.fitted(), sum(map(len, kinds.values()))
         # Choosing an atom's kind, width and place took about three more degrees of freedom.
         free = max(len(y) - model.edf.sum(), 1)
         self._errors = (working - fitted) / np.sqrt(max(1 - 3 * atoms / free, 0.5))
@@ -63,50 +65,23 @@ class AdditiveFit:
         root = self._model.root
         return self._units @ (root.T @ (root @ self._model.moments(delta / self._y_scale)))
 
-    def covariance(self, lags: int | None = 0, hidden: np.ndarray | float = 0) -> np.ndarray:
-        """The mean squared error matrix of ``coef``: a sandwich, plus the prior's share for bias.
+    def covariance(self) -> np.ndarray:
+        """The mean squared error matrix of ``coef``, with the atoms taken as given."""
+        total = sandwich(self._model, self._errors, self.block_slices)
+        if self._dependent:
+            total = with_long_run(total, self._model, self._errors, self.linear_slice)
+        return self._units @ total @ self._units.T
 
-        Rows up to ``lags`` apart may be correlated. None chooses the lags from the data.
-        ``hidden`` is added to the residuals: errors that the fit is thought to have absorbed.
-        """
-        model = self._model
-        scores = model.weights * (self._errors + hidden / self._y_scale)
-        # A residual is smaller than its error, by a share that is the row's leverage.
-        absorbed = model.noise * model.weights * self._leverage()
-        if lags is None:
-            lags = choose_lags(model.blocks[0].table * scores[:, None])
-        if lags == 0:
-            meat = model.products(scores**2 + absorbed)
-        else:
-            meat = model.products(absorbed) + self._serial(scores, lags)
-        # The data cannot rule out a faint curve, even in a term that they shrank to nothing.
-        information = np.full(len(model.level), float(len(scores)))
-        for own in self.block_slices:  # blurred columns tell less: ask the first one after the line
-            (line, shared), (_, bend) = model.gram[own, own][:2, :2]
-            information[own][1:] = max(bend - shared**2 / line, 1)
-        faint = level_variance(np.maximum(model.level, 0), model.noise, SPLINE_DECAY) / information
-        meat += np.diag((model.noise * model.ratio + faint) / model.ratio**2)
-        bread = self._units @ model.root.T @ model.root
-        return bread @ meat @ bread.T
+    def unresolved(self, term: int, x: np.ndarray) -> np.ndarray:
+        """The variance of one smooth term at ``x`` that `covariance` leaves out."""
+        return self._y_scale**2 * self._unresolved[term](x)
 
-    def _leverage(self) -> np.ndarray:
-        """Each row's leverage, approximately: the sum of its leverages in the blocks alone."""
-        model, total = self._model, np.zeros(len(self.weights))
-        for i, block in enumerate(model.blocks):
-            own = model.columns(i)
-            inverse = np.linalg.inv(model.gram[own, own] + np.diag(1 / model.ratio[own]))
-            total += np.einsum("ij,ij->i", block.table @ inverse, block.table)[block.index]
-        return total * model.weights * model.edf.sum() / (total @ model.weights)
-
-    def _serial(self, scores: np.ndarray, lags: int) -> np.ndarray:
-        """The long-run covariance of X' scores. A long series is first summed in batches."""
-        size = -(-len(scores) // MOST_BATCHES)
-        batch = np.arange(len(scores)) // size
-        sums = [
-            coo_array((scores, (batch, b.index)), shape=(batch[-1] + 1, len(b.table))) @ b.table
-            for b in self._model.blocks
+    @cached_property
+    def _unresolved(self) -> list[Unresolved]:
+        return [
+            Unresolved(self._model, i, covariate, self._kinds[i], self._errors)
+            for i, covariate in enumerate(self._covariates, start=1)
         ]
-        return long_run_covariance(np.hstack(sums), -(-lags // size))
 
 
 def fit_additive(
@@ -114,6 +89,7 @@ def fit_additive(
     linear: np.ndarray,
     y: np.ndarray,
     blocks: Sequence[Block] = (),
+    dependent: bool = False,
 ) -> AdditiveFit:
     """Fit y = intercept + linear @ beta + a curve in each smooth column + error.
 
@@ -129,6 +105,8 @@ def fit_additive(
         The response.
     blocks : sequence of Block
         More penalised terms, used as given.
+    dependent : bool
+        Whether the rows are in time order, and their errors may be correlated.
 
     Examples
     --------
@@ -151,13 +129,18 @@ def fit_additive(
 
     model = Model([fixed, *(c.block for c in covariates), *blocks], np.ones(n))
     model.shrink(y, steps=8)
-    atoms = add_atoms(model, y, {i: c.cells for i, c in enumerate(covariates, start=1)})
+    cells = {i: c.cells for i, c in enumerate(covariates, start=1)}
+    if dependent:
+        dependence = Dependence(model, y)
+        kinds = add_atoms(model, y, cells, dependence.refit)
+        dependence.finish()
+    else:
+        kinds = add_atoms(model, y, cells)
     model.shrink(y, steps=15)
     model, working = clip_tails(weigh_rows(model, y), y)
 
     units = np.diag(np.r_[1, 1 / scale, np.ones(len(model.coef) - table.shape[1])])
     units[0, 1 : table.shape[1]] = -centre / scale
-    terms = [c.term(model.blocks[i].table) for i, c in enumerate(covariates, start=1)]
-    fit = AdditiveFit(model, terms, y, working, y_scale * units, atoms)
+    fit = AdditiveFit(model, covariates, y, working, y_scale * units, kinds, dependent)
     fit.coef[0] += y_mean
     return fit

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from wavelib.basis import STEP, Dictionary
@@ -96,9 +98,10 @@ class _Search:
     def revise(self, residuals: np.ndarray, coef: np.ndarray, elsewhere: int, bold: bool) -> bool:
         """Choose the atoms afresh with the other terms held fixed, and update ``residuals``."""
         model, k, old = self.model, len(self.atoms), len(coef)
-        block, own, noise = model.blocks[self.i], model.columns(self.i), model.noise
+        block, own, inflation = model.blocks[self.i], model.columns(self.i), model.inflation[self.i]
+        noise = model.noise * inflation
         # Clipping keeps a few outliers from passing for a peak.
-        limit = (2.5 + 0.1 * k) * np.sqrt(noise)
+        limit = (2.5 + 0.1 * k) * np.sqrt(model.noise)
         sums = np.bincount(self.index, np.clip(residuals, -limit, limit))
         sums -= self.counts * sums.sum() / len(residuals)
         # A loose screen: a raw score ignores the columns already fitted, and so understates.
@@ -114,10 +117,12 @@ class _Search:
         gram = np.block([[model.gram[own, own], across.T], [across, scaled.T @ scaled]])
         moments = np.r_[sums @ block.table, sums @ new] + gram[:, :old] @ coef
         ratio = np.r_[model.variance[own][: self.smooth] / noise, [100 + 1 / noise] * len(pool)]
-        if bold and (k > 0 or elsewhere > 2):
+        if bold and (k > 0 or elsewhere > 2 or inflation > 2):
             ratio[:old][block.level >= 0] /= 20
         gram += np.diag(1 / ratio + 1e-10 * gram.diagonal())
-        price = self.threshold(pool, elsewhere) * self.local_noise(residuals, pool[:, 2])
+        # Differences between neighbours say little about strongly correlated errors.
+        local = self.local_noise(residuals, pool[:, 2]) if inflation < 2 else model.noise
+        price = self.threshold(pool, elsewhere) * local * inflation
         keep, solved = stepwise(gram, moments, old, price)
 
         added = keep[old:]
@@ -129,10 +134,16 @@ class _Search:
         return True
 
 
-def add_atoms(model: Model, y: np.ndarray, cells: dict[int, np.ndarray]) -> int:
-    """Add to a fitted, unweighted model the atoms that the data call for, and count them.
+def add_atoms(
+    model: Model,
+    y: np.ndarray,
+    cells: dict[int, np.ndarray],
+    refit: Callable[[], None] | None = None,
+) -> dict[int, np.ndarray]:
+    """Add to a fitted, unweighted model the atoms that the data call for.
 
-    ``cells[i]`` holds the grid position of each row of block i's table.
+    ``cells[i]`` holds the grid position of each row of block i's table. The result holds the kind
+    of each atom that now ends that table. ``refit`` is called after each round.
     """
     # The strongest term goes first, so that the order of the columns does not matter.
     strength = np.bincount(model.owner, model.coef**2 * model.gram.diagonal())
@@ -151,4 +162,6 @@ def add_atoms(model: Model, y: np.ndarray, cells: dict[int, np.ndarray]) -> int:
             search.failed_at = np.inf if changed else model.noise
         total = sum(len(search.atoms) for search in searches)
         model.shrink(y, steps=3)
-    return total
+        if refit:
+            refit()
+    return {i: np.empty(0) for i in cells} | {each.i: each.atoms[:, 0] for each in searches}

@@ -15,16 +15,18 @@ def half_widths(
     design: Callable[[np.ndarray], np.ndarray],
     points: np.ndarray,
     covariance: np.ndarray,
+    unresolved: np.ndarray,
     level: float,
     df: float,
     simultaneous: bool,
 ) -> np.ndarray:
     """How far the band reaches on each side, at each row of ``points``.
 
-    A simultaneous band holds at all of the points together. Its multiple of the standard error
-    is a quantile of the largest standardised error, simulated with a fixed seed.
+    ``unresolved`` is a further variance at each point, of errors that are unrelated from point to
+    point. A simultaneous band holds at all of the points together. Its multiple of the standard
+    error is a quantile of the largest standardised error, simulated with a fixed seed.
     """
-    multiple = critical_value(level, df)
+    multiple = apart = critical_value(level, df)
     scale = np.sqrt(np.maximum(covariance.diagonal(), np.finfo(float).tiny))
     variances, vectors = np.linalg.eigh(covariance / scale / scale[:, None])
     root = scale[:, None] * (vectors * np.sqrt(np.maximum(variances, 0))) @ vectors.T
@@ -40,4 +42,5 @@ def half_widths(
             # A sample pins down a curve, but not a surface: allow for the points left out.
             largest = np.sqrt(largest**2 + 2 * np.log(len(points) / len(sample)))
         multiple *= max(1, largest / critical_value(level))
-    return multiple * se
+        apart = critical_value(level ** (1 / len(points)), df)
+    return np.hypot(multiple * se, apart * np.sqrt(unresolved))

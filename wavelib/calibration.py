@@ -29,22 +29,23 @@ def fit_calibrated(
     instruments: dict[int, Instrument],
     kinds: dict[int, np.ndarray],
     y: np.ndarray,
+    dependent: bool,
 ) -> CalibratedFit:
     """Fit to columns that go by position, the ``smooth`` ones first."""
-    fit = CalibratedFit(values, smooth, instruments, kinds, y)
+    fit = CalibratedFit(values, smooth, instruments, kinds, y, dependent)
     # A response far beyond every other residual swamps the fit before heavy tails can be clipped.
     residuals = fit.additive.residuals
     low, high = np.quantile(residuals, [0.01, 0.99], method="closest_observation")
     wild = np.abs(residuals - (low + high) / 2) > 20 * (high - low) + 1e-3 * y.std()
     if wild.any() and np.ptp(y[~wild]) > 0:
         y = np.clip(y, y[~wild].min(), y[~wild].max())
-        fit = CalibratedFit(values, smooth, instruments, kinds, y)
+        fit = CalibratedFit(values, smooth, instruments, kinds, y, dependent)
     # Undoing a Gaussian blur that is not quite Gaussian invents wiggles, and more so the more rows
     # there are. So the noise gets heavier tails where the data strongly prefer them.
     if len(y) > 1000 and any(isinstance(instruments[at].law, Gaussian) for at in fit.blocks):
         for share in (0.3, 1.0):
             heavier = {at: each.with_heavy_tails(share) for at, each in instruments.items()}
-            rival = CalibratedFit(values, smooth, heavier, kinds, y)
+            rival = CalibratedFit(values, smooth, heavier, kinds, y, dependent)
             if rival.evidence < fit.evidence - STRONG_EVIDENCE:
                 break
             if rival.evidence > fit.evidence + STRONG_EVIDENCE:
@@ -66,6 +67,7 @@ class CalibratedFit:
         instruments: dict[int, Instrument],
         kinds: dict[int, np.ndarray],
         y: np.ndarray,
+        dependent: bool,
     ) -> None:
         self.values, self.smooth, self.kinds = values, smooth, kinds
         self.means = values.mean(axis=0)
@@ -88,7 +90,7 @@ class CalibratedFit:
         self.bases: dict[int, np.ndarray] = {}
         while True:
             self.blocks = {at: self._block(at, sizes[at], posteriors[at]) for at in curves}
-            self.additive = fit_additive(columns, linear, y, list(self.blocks.values()))
+            self.additive = fit_additive(columns, linear, y, [*self.blocks.values()], dependent)
             # What the noise hides of a curve is part of the residual, and cannot exceed it. If it
             # seems to, a misstated noise law has been deconvolved into wiggles: use fewer columns.
             self.blur = {
@@ -189,6 +191,10 @@ class CalibratedFit:
         if at >= self.smooth:
             return self.beta[at - self.smooth] * (x - self.means[at])
         return self.terms[at].values(x, self.coef[self.slices[at]])
+
+    def unresolved(self, at: int, x: np.ndarray) -> np.ndarray:
+        """The variance of one smooth term that the covariance of ``coef`` leaves out."""
+        return 0 * x if at in self.blocks else self.additive.unresolved([*self.terms].index(at), x)
 
     def expected_component(
         self, at: int, values: np.ndarray, kind: np.ndarray | None, latent: Latent | None = None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -39,6 +40,9 @@ class WaveletRegressor(RegressorMixin, BaseEstimator):
     noise : law or mapping from column to law, optional
         The measurement error: `Laplace`, `Gaussian`, `Gamma` or `Replicates`. A single law goes
         to every smooth column. Errors are taken to be independent of each other and of the rest.
+    dependent : bool
+        Whether the rows are a time series, in order. Curves then do not follow correlated errors,
+        and the bands and standard errors allow for them.
 
     Attributes
     ----------
@@ -71,9 +75,11 @@ class WaveletRegressor(RegressorMixin, BaseEstimator):
         *,
         linear: Sequence[Hashable] | None = None,
         noise: NoiseLaw | Replicates | Mapping[Any, NoiseLaw | Replicates | None] | None = None,
+        dependent: bool = False,
     ) -> None:
         self.linear = linear
         self.noise = noise
+        self.dependent = dependent
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Fit to the columns as they were read, noise and all. Rows match y by position."""
@@ -96,9 +102,9 @@ class WaveletRegressor(RegressorMixin, BaseEstimator):
         noisy = {at: each for at, each in sorted(self._instruments.items()) if each.law.scale > 0}
         for at, each in noisy.items():
             inputs.refuse_excess_noise(values[:, at], each.typical_sd(kinds[at]), each.label)
-        self._fit = fit_calibrated(values, len(smooth), noisy, kinds, response)
+        self._fit = fit_calibrated(values, len(smooth), noisy, kinds, response, self.dependent)
         self._y = response.copy()
-        self._covariances: dict[bool, np.ndarray] = {}
+        self.__dict__.pop("_covariance", None)
         self._response, self._times = plot_labels(frame, y)
         self._range = (0, 1) if np.all((response == 0) | (response == 1)) else (-np.inf, np.inf)
 
@@ -167,7 +173,6 @@ class WaveletRegressor(RegressorMixin, BaseEstimator):
         *,
         term: Hashable | None = None,
         simultaneous: bool = False,
-        dependent: bool = False,
     ) -> pd.DataFrame:
         """A band for the regression function, or for one smooth term, at true covariate values.
 
@@ -176,14 +181,11 @@ class WaveletRegressor(RegressorMixin, BaseEstimator):
         X : DataFrame or array
             The points. With ``term``, that column alone, or a vector of its values, will do.
         level : float
-            The coverage. For a smooth curve, a pointwise band has it on average over the points.
-            Jumps, spikes and features that the noise hides are covered less often.
+            The coverage. A pointwise band has it on average over the points.
         term : label or position, optional
             The column of a smooth term.
         simultaneous : bool
             Whether the band should hold at all the rows of X together.
-        dependent : bool
-            Whether to allow for serial dependence, in the order of the training rows.
 
         Returns
         -------
@@ -192,11 +194,13 @@ class WaveletRegressor(RegressorMixin, BaseEstimator):
         """
         check_is_fitted(self)
         fit, limits = self._fit, self._range
-        covariance = self._covariance(dependent)
+        covariance = self._covariance
         if term is None:
             frame = self._frame(X)
             points, design = self._read(frame)[0], fit.design
-            estimate = self._predict(points, {})
+            estimate, unresolved = self._predict(points, {}), np.zeros(len(points))
+            for at in range(len(self._smooth)):
+                unresolved += fit.unresolved(at, points[:, at])
         else:
             at = self._position(term, self._smooth, "smooth term")
             label, own = self._smooth[at], fit.slices[at]
@@ -205,23 +209,23 @@ class WaveletRegressor(RegressorMixin, BaseEstimator):
             frame = X if isinstance(X, pd.DataFrame) and label in X else self._frame(X)
             points, covariance = inputs.matrix(frame, [label]), covariance[own, own]
             estimate, limits = fit.component(at, points[:, 0]), (-np.inf, np.inf)
+            unresolved = fit.unresolved(at, points[:, 0])
 
             def design(values: np.ndarray) -> np.ndarray:
                 return fit.terms[at].design(values[:, 0])
 
-        margin = half_widths(design, points, covariance, level, self._df, simultaneous)
+        margin = half_widths(design, points, covariance, unresolved, level, self._df, simultaneous)
         band = {"estimate": estimate, "lower": estimate - margin, "upper": estimate + margin}
         return pd.DataFrame(band, index=frame.index).clip(*limits)
 
-    def summary(self, level: float = 0.95, *, dependent: bool = False) -> pd.DataFrame:
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
         """A row for each linear term, with its estimate, se, and lower and upper limits.
 
-        The standard errors hold under unequal variances. With ``dependent=True`` they also allow
-        for serial dependence, in the order of the training rows.
+        The standard errors hold under unequal variances.
         """
         check_is_fitted(self)
         own = self._fit.additive.linear_slice
-        covariance = self._covariance(dependent)[own, own]
+        covariance = self._covariance[own, own]
         return coefficient_table(self._linear.names, self.coef_, covariance, level, self._df)
 
     def density(self, column: Hashable, x: ArrayLike | None = None) -> pd.Series:
@@ -236,9 +240,7 @@ class WaveletRegressor(RegressorMixin, BaseEstimator):
         index = pd.Index(points, name=latent.instrument.label)
         return pd.Series(np.interp(points, centres, heights, 0, 0), index=index, name="density")
 
-    def plot(
-        self, level: float = 0.95, *, simultaneous: bool = False, dependent: bool = False
-    ) -> Figure:
+    def plot(self, level: float = 0.95, *, simultaneous: bool = False) -> Figure:
         """Draw each smooth term with its band and partial residuals, and return the figure.
 
         For a noisy column the curve is over true values and the dots are over readings, so the
@@ -247,22 +249,21 @@ class WaveletRegressor(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         if not self._smooth:
             raise ValueError("There is no smooth term to plot: every column is linear.")
-        fit, options = self._fit, {"simultaneous": simultaneous, "dependent": dependent}
+        fit = self._fit
         shown = np.linspace(0, len(self._y) - 1, min(len(self._y), 3000)).astype(int)
         values, kinds = fit.values[shown], {at: kind[shown] for at, kind in fit.kinds.items()}
         residuals = self._y[shown] - self._predict(values, kinds)
         panels = {}
         for at, label in enumerate(self._smooth):
             x = fit.plotting_points(at)
-            band = self.confidence_band(x, level, term=label, **options).set_axis(x)
+            band = self.confidence_band(x, level, term=label, simultaneous=simultaneous).set_axis(x)
             partial = residuals + fit.expected_component(at, values, kinds.get(at))
             panels[label] = band, pd.Series(partial, index=values[:, at])
         return draw_terms(panels, self._response, self._times)
 
-    def _covariance(self, dependent: bool) -> np.ndarray:
-        if dependent not in self._covariances:
-            self._covariances[dependent] = uncertainty.covariance(self._fit, dependent)
-        return self._covariances[dependent]
+    @cached_property
+    def _covariance(self) -> np.ndarray:
+        return uncertainty.covariance(self._fit)
 
     @property
     def _df(self) -> float:

@@ -79,6 +79,7 @@ class Model:
 
     The response is taken to have a variance of about 1. After `shrink`, the model holds ``coef``,
     the prior ``variance`` and ``edf`` of each coefficient, and the error variance ``noise``.
+    Serial dependence multiplies the sampling variance in block i by ``inflation[i]``.
 
     Examples
     --------
@@ -94,7 +95,7 @@ class Model:
         self.owner = np.repeat(np.arange(len(blocks)), [len(b.level) for b in blocks])
         start = level_variance(np.maximum(self.level, 0), 0.1, 3.0)
         self.variance = np.where(self.owner == 0, np.inf, start)
-        self.noise = 0.5
+        self.noise, self.inflation = 0.5, np.ones(len(blocks))
         self.weigh(weights)
 
     @property
@@ -131,12 +132,16 @@ class Model:
             [np.bincount(b.index, y, len(b.table)) @ b.table for b in self.blocks]
         )
 
-    def fitted(self) -> np.ndarray:
+    def product(self, coef: np.ndarray) -> np.ndarray:
         """X coef."""
         total = np.zeros(len(self.weights))
         for i, block in enumerate(self.blocks):
-            total += (block.table @ self.coef[self.columns(i)]).take(block.index)
+            total += (block.table @ coef[self.columns(i)]).take(block.index)
         return total
+
+    def fitted(self) -> np.ndarray:
+        """The fitted values."""
+        return self.product(self.coef)
 
     def revise(self, i: int, keep: np.ndarray, table: np.ndarray, variance: np.ndarray) -> None:
         """Keep some columns of block i and add those of ``table``, with a variance each."""
@@ -161,13 +166,12 @@ class Model:
         single = (level < 0) & (self.owner > 0)
         ends = np.flatnonzero(np.diff(np.r_[0, (level >= 0) * self.owner, 0]))
         runs = [(start, stop) for start, stop in pairwise(ends) if level[start] >= 0]
-        information = self.gram.diagonal() + 1e-9
+        information, inflation = self.gram.diagonal() + 1e-9, self.inflation[self.owner]
         previous = np.inf
         for step in range(1, steps + 1):
             # The bound on the ratio keeps the system positive definite in floating point.
-            self.ratio = (
-                np.clip(self.variance / self.noise * information, 1e-12, 1e11) / information
-            )
+            sampling = self.noise * inflation / information
+            self.ratio = np.clip(self.variance / sampling, 1e-12, 1e11) / information
             scale = np.sqrt(self.ratio)
             system = self.gram * scale * scale[:, None]
             system.flat[:: len(scale) + 1] += 1
@@ -180,7 +184,7 @@ class Model:
             self.noise = max(rss / max(len(y) - self.edf.sum(), 0.5), 1e-12)
             if step == steps or np.abs(self.edf - previous).max() < 0.008:
                 return
-            previous, floor = self.edf, FAINT * self.noise / information
+            previous, floor = self.edf, FAINT * self.noise * inflation / information
             self.variance = np.where(single, np.maximum(self.coef**2 / self.edf, floor), np.inf)
             for start, stop in runs:
                 run = slice(start, stop)

@@ -98,6 +98,7 @@ class Covariate:
         member = first.cumsum(dtype=np.int32) - 1
         self.cells, self.counts = cell[first], np.bincount(member, ties)
         self.means = np.bincount(member, ties * values) / self.counts
+        self.mixed = np.bincount(member) > 1  # whether a cell holds several distinct values
 
         # The knots are the cells' means, the two ends, and more inside wide gaps.
         fill = np.interp(np.linspace(0, 1, 129)[1:-1], position, values)

@@ -9,9 +9,9 @@ from wavelib.calibration import CalibratedFit
 HALF_SAMPLES = 24
 
 
-def covariance(fit: CalibratedFit, dependent: bool) -> np.ndarray:
+def covariance(fit: CalibratedFit) -> np.ndarray:
     """The covariance of ``fit.coef``, with the error of the estimated laws of X and the noise."""
-    total = fit.additive.covariance(None, _drift(fit)) if dependent else fit.additive.covariance()
+    total = fit.additive.covariance()
     if not fit.noisy:
         return total
     from_law, from_noise = _first_stage(fit)
@@ -34,20 +34,6 @@ def _inherited(total: np.ndarray, own: slice) -> np.ndarray:
     link = correlation[rest, own]
     explained = link.T @ np.linalg.lstsq(correlation[rest][:, rest], link, rcond=1e-10)[0]
     return explained * np.outer(scale[own], scale[own])
-
-
-def _drift(fit: CalibratedFit) -> np.ndarray:
-    """The quick movements of any smooth term in time itself.
-
-    Such a term follows correlated errors as if they were signal, and hides them from the
-    residuals. All but its slow trend is therefore counted as error.
-    """
-    drift, time = np.zeros(len(fit.values)), np.arange(len(fit.values))
-    for at in range(fit.smooth):
-        if abs(np.corrcoef(time, fit.values[:, at])[0, 1]) > 0.9:
-            curve = fit.component(at, fit.values[:, at])
-            drift += curve - np.polynomial.Legendre.fit(time, curve, 6)(time)
-    return drift
 
 
 def _first_stage(fit: CalibratedFit) -> tuple[np.ndarray, np.ndarray]:

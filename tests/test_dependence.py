@@ -1,0 +1,64 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+
+from wavelib import WaveletRegressor
+from wavelib.dependence import autocorrelation
+
+
+def autoregression(rho, shape, seed=0):
+    """Series of unit variance, after a burn-in."""
+    shocks = np.random.default_rng(seed).normal(size=(*shape[:-1], shape[-1] + 300))
+    return lfilter([np.sqrt(1 - rho**2)], [1, -rho], shocks)[..., 300:]
+
+
+def test_autocorrelation_is_the_literal_sum():
+    series = autoregression(0.6, (2, 101)).T
+    centred = series - series.mean(axis=0)
+    literal = [np.sum(centred[h:] * centred[:-h]) / np.sum(centred**2) for h in range(1, 25)]
+    np.testing.assert_allclose(autocorrelation(series), literal, atol=1e-12)
+
+
+@pytest.mark.parametrize("dependent", [False, True])
+def test_variance_of_a_slope_matches_its_closed_form(dependent):
+    n, variances = 10_000, []
+    for z, errors in autoregression(0.7, (8, 2, n)):
+        model = WaveletRegressor(linear=[0], dependent=dependent).fit(z[:, None], z + errors)
+        variances.append(model.summary()["se"].item() ** 2)
+    # For two independent AR(1) series, n var(slope) = (1 + rho**2) / (1 - rho**2).
+    assert n * np.mean(variances) == pytest.approx(1.49 / 0.51 if dependent else 1, rel=0.12)
+
+
+@pytest.mark.parametrize(
+    ("trend", "rho", "most"),
+    [
+        (lambda t: np.sin(7 * t), 0.0, 0.05),
+        (lambda t: np.sin(7 * t), 0.9, 0.2),
+        (lambda t: t + 2 * (t > 0.4), 0.7, 0.12),
+    ],
+)
+def test_a_trend_does_not_follow_correlated_errors_and_its_band_holds(trend, rho, most):
+    time, errors, covered = np.linspace(0, 1, 1500), [], []
+    for noise in autoregression(rho, (15, 1500)):
+        model = WaveletRegressor(dependent=True).fit(time[:, None], trend(time) + noise / 2)
+        band = model.confidence_band(time[:, None])
+        errors.append(band["estimate"] - trend(time))
+        covered.append((band["lower"] < trend(time)) & (trend(time) < band["upper"]))
+    assert np.sqrt(np.mean(np.square(errors))) < most  # following the errors would cost 0.5
+    assert np.mean(covered) > 0.88
+
+
+def test_a_term_in_time_does_not_hide_dependent_errors_from_a_slope():
+    time = np.arange(2000)
+    X, model = np.column_stack([time, time // 50 % 2]), WaveletRegressor(linear=[1], dependent=True)
+    runs = pd.concat(model.fit(X, X[:, 1] + e).summary() for e in autoregression(0.95, (20, 2000)))
+    assert 0.7 < runs["se"].mean() / runs["estimate"].std() < 1.5
+
+
+@pytest.mark.parametrize("y", [np.ones(10), np.arange(10.0), np.arange(10) % 2])
+def test_the_shortest_series(y):
+    X = np.column_stack([np.arange(10), np.random.default_rng(0).normal(size=10)])
+    model = WaveletRegressor(linear=[1], dependent=True).fit(X, y)
+    assert np.isfinite(model.confidence_band(X)).all(axis=None)
+    assert np.isfinite(model.summary()).all(axis=None)

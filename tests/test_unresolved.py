@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+from wavelib import WaveletRegressor
+from wavelib.unresolved import faint_detail
+
+KNOTS = np.linspace(0, 1, 4000)
+WALK = np.random.default_rng(0).normal(size=4000).cumsum() / 15
+CURVES = {
+    "jumps": lambda x: 2 * (x > 0.2) - 1.5 * (x > 0.47) + 0.4 * (x > 0.8),
+    "spikes": lambda x: 3 * np.exp(-np.abs(x - 0.3) / 0.01) + np.exp(-np.abs(x - 0.7) / 0.02),
+    "chirp": lambda x: np.sin(70 * x**2),
+    "walk": lambda x: np.interp(x, KNOTS, WALK),
+}
+
+
+def coverage(curve, runs, simultaneous=False):
+    rng, grid, covered = np.random.default_rng(1), np.linspace(0.01, 0.99, 400), []
+    for x in rng.random((runs, 1500)):
+        model = WaveletRegressor().fit(x[:, None], curve(x) + rng.normal(0, 0.4, 1500))
+        band = model.confidence_band(grid[:, None], simultaneous=simultaneous)
+        covered.append((band["lower"] < curve(grid)) & (curve(grid) < band["upper"]))
+    return np.array(covered)
+
+
+@pytest.mark.parametrize("name", CURVES)
+def test_bands_cover_rough_curves(name):
+    assert coverage(CURVES[name], 12).mean() > 0.9
+
+
+def test_a_simultaneous_band_holds_across_a_jump():
+    assert coverage(lambda x: x + 2 * (x > 0.37), 20, simultaneous=True).all(axis=1).mean() > 0.8
+
+
+def test_pure_noise_rarely_widens_a_band():
+    errors, ones = np.random.default_rng(2).normal(size=(100, 2000)), np.ones(2000)
+    assert np.mean([faint_detail(0 * ones, e, e**2, ones).any() for e in errors]) < 0.3
+
+
+def test_a_jump_between_whole_numbers_is_uncertain_only_between_them():
+    rng = np.random.default_rng(3)
+    age = rng.integers(40, 90, 5000)
+    model = WaveletRegressor().fit(age[:, None], 5 * (age >= 65) + rng.normal(size=5000))
+    band = model.confidence_band([64, 64.5, 65], term=0)
+    before, between, after = band["upper"] - band["lower"]
+    assert max(before, after) < 0.6  # a mean of a hundred rows has an interval of 0.4
+    assert between > 5
