@@ -3,7 +3,14 @@ import pytest
 from scipy import optimize
 
 from wavelib.basis import wavelet_basis, wavelet_levels
-from wavelib.shrinkage import DECAY_SPREAD, USUAL_DECAY, Block, Model, level_variance
+from wavelib.shrinkage import (
+    DECAY_SPREAD,
+    USUAL_DECAY,
+    Block,
+    Model,
+    level_variance,
+    update_variances,
+)
 
 
 def make(n):
@@ -52,3 +59,10 @@ def test_variances_maximise_the_marginal_likelihood():
     starts = [0, 0, 4, 4, 0], ours
     best = min(optimize.minimize(deviance, start, method="Powell").fun for start in starts)
     assert deviance(ours) < best + 0.2
+
+
+def test_several_series_are_updated_as_each_would_be_alone():
+    rng = np.random.default_rng(9)
+    parts = [(rng.normal(size=k) / 3 ** np.arange(k), rng.random(k), np.arange(k)) for k in (5, 9)]
+    together = update_variances(*np.hstack(parts))
+    np.testing.assert_allclose(together, np.hstack([update_variances(*part) for part in parts]))

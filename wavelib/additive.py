@@ -46,9 +46,9 @@ class AdditiveFit:
         self._covariates, self._kinds, self._dependent = covariates, kinds, dependent
         terms = [c.term(model.blocks[i].table) for i, c in enumerate(covariates, start=1)]
         fitted, atoms = model.fitted(), sum(map(len, kinds.values()))
-        # Choosing an atom's kind, width and place took about three more degrees of freedom.
+        # Choosing an atom's kind, width and place took about five more degrees of freedom.
         free = max(len(y) - model.edf.sum(), 1)
-        self._errors = (working - fitted) / np.sqrt(max(1 - 3 * atoms / free, 0.5))
+        self._errors = (working - fitted) / np.sqrt(max(1 - 5 * atoms / free, 0.5))
         self.residuals, self.weights = (y - fitted) * self._y_scale, model.weights
         self.coef, self.edf, self.terms = units @ model.coef, model.edf, terms
         self.prior_variance = model.variance * self._y_scale**2

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 def plot_labels(frame: pd.DataFrame, y: object) -> tuple[str, list[Hashable]]:
     """What `draw_terms` needs of the training data: the response's name and the time columns."""
-    times = frame.head(0).select_dtypes(["datetime", "datetimetz"])
-    return str(getattr(y, "name", None) or "the response"), list(times)
+    times = [label for label, kind in frame.dtypes.items() if kind.kind == "M"]
+    return str(getattr(y, "name", None) or "the response"), times
 
 
 def draw_terms(

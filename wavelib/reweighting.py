@@ -38,6 +38,8 @@ def weigh_rows(model: Model, y: np.ndarray) -> Model:
     if size.var() < spread.noise * np.exp(15 / n):  # a likelihood ratio test
         return model
     weights = 1 / (np.maximum(spread.fitted() / size.mean(), 0) ** 2 + 0.3)
+    if weights.std() < 0.1 * weights.mean():  # they could save under 1% of the variance
+        return model
     weighted = copy(model)
     weighted.weigh(weights / weights.mean())
     weighted.shrink(y, steps=15)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.linalg import lapack
 from scipy.sparse import coo_array
 
@@ -46,7 +46,7 @@ class Block:
         return self.table.T @ (counts @ other.table)
 
 
-def level_variance(level: np.ndarray, size: float, decay: float) -> np.ndarray:
+def level_variance(level: np.ndarray, size: ArrayLike, decay: ArrayLike) -> np.ndarray:
     """The prior variance of a coefficient at each level.
 
     Examples
@@ -54,13 +54,14 @@ def level_variance(level: np.ndarray, size: float, decay: float) -> np.ndarray:
     >>> level_variance(np.array([0, 1, 2]), size=8.0, decay=2.0).tolist()
     [8.0, 2.0, 0.5]
     """
-    return size * 2.0 ** (-decay * level)
+    return size * np.exp2(-level * decay)
 
 
 def update_variances(coef: np.ndarray, edf: np.ndarray, level: np.ndarray) -> np.ndarray:
     """One step of MacKay's rule, variance = coef**2 / edf, within the `level_variance` family.
 
     Where the step changes nothing, the marginal likelihood (times the decay's prior) is flat.
+    Several series may be given in a row: a new one starts wherever the level falls.
 
     Examples
     --------
@@ -68,10 +69,13 @@ def update_variances(coef: np.ndarray, edf: np.ndarray, level: np.ndarray) -> np
     >>> update_variances(np.array([2.0, 2**-1.25]), np.ones(2), level).round(2).tolist()
     [4.0, 0.18]
     """
-    sizes = np.exp2(np.outer(DECAYS, level)) @ coef**2 / edf.sum() + 1e-100
-    cost = edf.sum() * np.log(sizes) - np.log(2) * DECAYS * (edf @ level)
-    best = np.argmin(cost + ((DECAYS - USUAL_DECAY) / DECAY_SPREAD) ** 2)
-    return level_variance(level, sizes[best], DECAYS[best])
+    run = np.cumsum(np.diff(level, prepend=level[0]) < 0)
+    members = np.equal.outer(run, np.arange(run[-1] + 1)).astype(float)
+    total, decay = edf @ members, DECAYS[:, None]
+    sizes = np.exp2(decay * level) * coef**2 @ members / total + 1e-100
+    cost = total * np.log(sizes) - np.log(2) * decay * (edf * level @ members)
+    best = np.argmin(cost + ((decay - USUAL_DECAY) / DECAY_SPREAD) ** 2, axis=0)[run]
+    return level_variance(level, sizes[best, run], DECAYS[best])
 
 
 class Model:
@@ -164,8 +168,8 @@ class Model:
         """Update the coefficients and the variances in turn, until they settle."""
         moments, total, level = self.moments(y), (self.weights * y) @ y, self.level
         single = (level < 0) & (self.owner > 0)
-        ends = np.flatnonzero(np.diff(np.r_[0, (level >= 0) * self.owner, 0]))
-        runs = [(start, stop) for start, stop in pairwise(ends) if level[start] >= 0]
+        series = np.flatnonzero(level >= 0)
+        first = np.maximum.accumulate(series * (level[series] == 0))  # where each one's run starts
         information, inflation = self.gram.diagonal() + 1e-9, self.inflation[self.owner]
         previous = np.inf
         for step in range(1, steps + 1):
@@ -186,7 +190,9 @@ class Model:
                 return
             previous, floor = self.edf, FAINT * self.noise * inflation / information
             self.variance = np.where(single, np.maximum(self.coef**2 / self.edf, floor), np.inf)
-            for start, stop in runs:
-                run = slice(start, stop)
-                variance = update_variances(self.coef[run], self.edf[run], level[run])
-                self.variance[run] = variance * max(1, floor[start] / variance[0])
+            if len(series):
+                variance = self.variance
+                variance[series] = update_variances(
+                    self.coef[series], self.edf[series], level[series]
+                )
+                variance[series] *= np.maximum(floor[first] / variance[first], 1)
