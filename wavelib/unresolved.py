@@ -50,10 +50,12 @@ def faint_detail(
         nearby = np.maximum(_sums(weights * fitted**2, wide), 0) / outer / sampling
         # A curve such as a random walk has faint detail all along, which shows only on average.
         # Where it is too faint even for that, it is taken to fade as a random walk's does.
-        excess = np.minimum((fitted + missed) ** 2 / sampling, CLIP).mean() / CLIPPED_MEAN - 1
-        evident = excess > max(0.3, 2.2 * np.sqrt(narrow / len(curve)))
+        faint = missed + fitted / np.sqrt(1 + nearby)
+        excess = np.minimum(faint**2 / sampling, CLIP).mean() / CLIPPED_MEAN - 1
+        evident = excess > max(0.2, 1.8 * np.sqrt(narrow / len(curve)))
         everywhere = max(excess * evident, everywhere / 4)
-        total += sampling * (nearby / (1 + nearby) + everywhere)
+        # The residuals show about half of it, since the fit follows some of the errors.
+        total += sampling * (nearby / (1 + nearby) + 2 * everywhere)
     return total
 
 
