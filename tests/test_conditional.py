@@ -73,6 +73,31 @@ def test_a_discrete_response_keeps_its_values():
     assert_allclose(model.predict_cdf(NEW, 0)[:, 0], 1 - NEW[:, 0], atol=0.06)
 
 
+def test_counts_keep_their_values_and_follow_effects_that_multiply():
+    counts = np.random.default_rng(1).poisson(np.exp(signal(X)))
+    quantiles = fit(counts).predict_quantiles(NEW, PROBABILITIES)
+    truth = stats.poisson.ppf(PROBABILITIES, np.exp(signal(NEW))[:, None])
+    assert set(quantiles.ravel()) <= set(counts)
+    assert np.abs(quantiles - truth).mean() < 0.6  # an additive law for the counts misses by 1.5
+
+
+@pytest.mark.parametrize("strength", [0, 1])
+def test_intervals_from_a_small_sample_hold_new_responses(strength):
+    held = []
+    for rows in np.split(np.arange(4000), 40):
+        y = strength * signal(X[rows]) + 0.3 * NOISE[rows]
+        ends = MarginalIntegrationRegressor().fit(X[rows], y).predict_quantiles(NEW, [0.05, 0.95])
+        held.append(np.diff(stats.norm.cdf(ends, strength * signal(NEW)[:, None], 0.3)))
+    assert np.mean(held) == pytest.approx(0.9, abs=0.025)
+
+
+def test_far_quantiles_are_not_the_extremes_of_the_sample():
+    rng = np.random.default_rng(2)
+    x, y = rng.random((100_000, 1)), rng.normal(size=100_000)
+    model = MarginalIntegrationRegressor(level=0).fit(x, y)
+    assert_allclose(model.predict_quantiles([[0.5]], [0.001, 0.999])[0], [-3.09, 3.09], atol=0.1)
+
+
 def test_relative_predictor_with_additive_inverse_moments():
     y, high = mixture()
     truth = ((1 - high) * np.log(2) + high * np.log(1.5)) / ((1 - high) / 2 + high / 6)

@@ -2,27 +2,7 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
-from wavelib.inference import (
-    choose_cosines,
-    choose_lags,
-    cosine_covariance,
-    critical_value,
-    long_run_covariance,
-)
-
-
-@pytest.mark.parametrize("lags", [0, 1, 4])
-def test_long_run_covariance_matches_the_double_sum(lags):
-    scores = np.random.default_rng(0).normal(size=(30, 2))
-    apart = np.abs(np.subtract.outer(np.arange(30), np.arange(30)))
-    weights = np.maximum(1 - apart / (lags + 1), 0)
-    np.testing.assert_allclose(long_run_covariance(scores, lags), scores.T @ weights @ scores)
-
-
-def test_chosen_lags_recover_the_long_run_variance_of_an_autoregression():
-    scores = signal.lfilter([1], [1, -0.8], np.random.default_rng(0).normal(size=100_000))[:, None]
-    found = long_run_covariance(scores, choose_lags(scores)).item() / len(scores)
-    assert found == pytest.approx(1 / 0.2**2, rel=0.15)
+from wavelib.inference import choose_cosines, cosine_covariance, critical_value
 
 
 def test_cosine_covariance_matches_the_literal_sums():

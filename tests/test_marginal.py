@@ -5,8 +5,11 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from wavelib import MarginalIntegrationRegressor, marginal, marginal_levels
-from wavelib.projection import projection_kernel
+from wavelib import MarginalIntegrationRegressor, ScalingFunction
+from wavelib.marginal import Calibrated, penalty
+from wavelib.marginal_basis import Basis, own_density
+from wavelib.marginal_cube import Cube
+from wavelib.projection import linear_estimate, projection_kernel
 
 NODES = (np.arange(2048) + 0.5) / 2048
 
@@ -89,27 +92,59 @@ def test_published_conditional_estimates_are_fits_of_a_transform():
     assert_allclose(fit(None).predict_relative(X), ratio)
 
 
+def test_published_cross_validation_equals_refitting_each_fold():
+    rng = np.random.default_rng(5)
+    X = rng.random((400, 1))
+    y, folds = np.sin(20 * X[:, 0]) + rng.normal(0, 0.3, 400), np.arange(400) // 20 % 5
+
+    def published(level):
+        return MarginalIntegrationRegressor.published(
+            level=level, density=lambda X: np.ones(len(X)), dependent=True
+        )
+
+    def loss(level):
+        fits = [published(level).fit(X[folds != k], y[folds != k]).predict(X) for k in range(5)]
+        return np.sum((y - np.choose(folds, fits)) ** 2)
+
+    chosen, best = published(None).fit(X, y), min(range(6), key=loss)
+    assert chosen.level_ == (best,)
+    assert_allclose(chosen.predict(X), published(best).fit(X, y).predict(X), atol=1e-6)
+
+
+def test_a_row_on_the_upper_edge_belongs_to_the_last_of_haars_cells():
+    x = np.linspace(0, 1, 10)[:, None]
+    model = MarginalIntegrationRegressor.published(level=1, wavelet="haar").fit(x, x[:, 0])
+    assert_allclose(model.predict([[0.1], [1.0]]), [x[:5].mean(), x[5:].mean()])
+
+
+@pytest.mark.parametrize("levels, wavelet", [((3,), "db2"), ((1, 3), "sym4"), ((2, 0, 1), "sym4")])
+def test_own_density_is_the_linear_estimate(levels, wavelet):
+    U = np.random.default_rng(6).beta(2, 1, (25_000, len(levels)))
+    basis = Basis(levels, ScalingFunction(wavelet))
+    assert_allclose(own_density(basis, basis(U)), linear_estimate(U, levels, wavelet)(U), atol=1e-9)
+
+
 def test_calibrated_weights_reproduce_lines_up_to_the_edges():
-    rng = np.random.default_rng(3)
-    U, ratio = rng.beta(2, 2, (200, 2)), rng.uniform(0.5, 2, 200)
-    weights = marginal.calibrated_weights(U, (3, 1), "sym4", ratio)
-    corners = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0]])
-    fit = marginal.additive_basis(corners, (3, 1), "sym4") @ weights.coefficients(3 + U @ [2, -1])
-    assert_allclose(fit, [3, 5, 4], atol=1e-4)
-    matrix = weights.basis @ weights.coefficients(np.eye(200))
-    assert_allclose(weights.transposed(np.eye(200)), matrix.T, atol=1e-9)
-    assert weights.trace == pytest.approx(np.trace(matrix))
+    U = np.random.default_rng(3).beta(2, 2, (200, 2))
+    model = MarginalIntegrationRegressor(level=(3, 1), domain=(0, 1)).fit(U, 3 + U @ [2, -1])
+    assert_allclose(model.predict([[0, 0], [1, 0], [1, 1]]), [3, 5, 4], atol=1e-4)
 
 
 @pytest.mark.parametrize("wavelet", ["haar", "sym4"])
-def test_held_out_products_equal_refitting_each_fold(wavelet):
-    rng = np.random.default_rng(4)
-    U, V, ratio = rng.random((300, 2)), rng.normal(size=(300, 2)), rng.uniform(0.5, 2, 300)
-    folds, left = np.arange(300) % 5, V.copy()
-    for held in np.arange(5)[:, None] == folds:
-        fit = marginal.calibrated_weights(U[~held], (0, 3), wavelet, ratio[~held]).coefficients(
-            V[~held]
-        )
-        left[held] -= marginal.additive_basis(U[held], (0, 3), wavelet) @ fit
-    fast = marginal_levels._held_out_products(U, V, wavelet, ratio, folds)((0, 3))
-    assert_allclose(fast, left.T @ (ratio[:, None] * left), rtol=1e-5)
+def test_the_finest_sums_give_least_squares_at_lower_levels(wavelet):
+    rng, phi = np.random.default_rng(4), ScalingFunction(wavelet)
+    U, V, folds = rng.random((3000, 2)), rng.normal(size=(3000, 2)), np.arange(3000) % 5
+    cube = Cube(U, {0: stats.beta(2, 2), 1: None}, (0, 1), None, spread=False)
+    weights, basis = Calibrated(U, cube, Basis((4, 4), phi), folds), Basis((0, 3), phi)
+    B, ratio = basis(U).toarray(), weights.ratio
+
+    def solver(kept):
+        analysis = (ratio * kept[:, None] * B).T
+        return np.linalg.solve(analysis @ B + penalty(basis), analysis)
+
+    left = V - np.choose(folds[:, None], [B @ (solver(folds != k) @ V) for k in range(5)])
+    assert_allclose(weights.held_out(V)((0, 3)), left.T @ (ratio * left), rtol=1e-5)
+    inner, analysis, trace = weights.factors((0, 3))
+    fit = weights.B @ (inner @ (analysis.T @ (ratio * V)))
+    assert_allclose(fit, B @ (solver(folds >= 0) @ V), atol=1e-6)
+    assert trace == pytest.approx(np.trace(solver(folds >= 0) @ B))

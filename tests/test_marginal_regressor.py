@@ -100,9 +100,35 @@ def test_intervals_cover_under_unequal_variances_and_dependence(rho):
     assert 0.88 <= np.mean(covered) <= 0.985
 
 
+def test_intervals_nearly_cover_when_everything_is_very_persistent():
+    """The 500 rows are worth about 50 independent ones. Bartlett's weights cover 87%."""
+    covered = []
+    for seed in range(600):
+        x, z, error = autoregression((500, 3), 0.9, rng=seed).T
+        row = Model(1, level=2, dependent=True).fit(np.c_[x, z], np.sin(x) + z + error).summary()
+        covered.append(row.lower.item() < 1 < row.upper.item())
+    assert 0.9 <= np.mean(covered) <= 0.97
+
+
+def test_a_faint_curve_that_z_follows_does_not_bias_its_coefficient():
+    """Prediction alone would leave the wave out, and the coefficient would be 0.12 too large."""
+    misses = []
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        x = rng.random(500)
+        z = np.sin(25 * x) + rng.normal(0, 0.3, 500)
+        y = z + 0.15 * np.sin(25 * x) + rng.normal(0, 0.5, 500)
+        misses.append(Model(1).fit(np.c_[x, z], y).coef_[0] - 1)
+    assert abs(np.mean(misses)) < 0.035
+
+
 def test_blocks_keep_cross_validation_from_fitting_dependent_errors():
     time, y = np.arange(2000.0)[:, None], autoregression(2000, 0.9, rng=0)
     assert Model(dependent=True).fit(time, y).level_[0] <= 3 < Model().fit(time, y).level_[0]
+
+
+def test_a_time_series_with_no_linear_term_has_an_empty_summary():
+    assert Model(dependent=True).fit(X, Y).summary().empty
 
 
 def test_psi_takes_a_vector_response():
@@ -173,10 +199,10 @@ def test_the_form_of_y_changes_nothing():
 
 
 def test_a_constant_response_is_predicted_exactly():
-    model = Model("z").fit(X, np.full(len(X), 0.3))
+    model = Model("z", dependent=True).fit(X, np.full(len(X), 0.3))
     for result in (model.predict(X), model.predict_quantiles(X), model.predict_relative(X)):
         assert_allclose(result, 0.3)
-    assert_allclose(model.summary(dependent=True), 0, atol=1e-12)
+    assert_allclose(model.summary(), 0, atol=1e-12)
 
 
 @pytest.mark.parametrize(

@@ -7,116 +7,123 @@ tried after removing that shift or scale, and the version with the smaller loss 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
-Predictor = Callable[[np.ndarray], np.ndarray]
-Regress = Callable[..., Predictor]  # (responses, the few that choose the level) -> their fit
-Scale = tuple[Predictor, Predictor]  # an increasing map of the response, and its inverse
+from wavelib.marginal_basis import Design
+from wavelib.marginal_levels import Fit, Smoother
+
+Predictor = Callable[[Design], np.ndarray]
+Scale = tuple[Callable, Callable]  # an increasing map of the response, and its inverse
 STEPS = 512  # the most that a distribution function has
-
-
-def _batches(rows: np.ndarray) -> Iterator[np.ndarray]:
-    return (rows[first : first + 2048] for first in range(0, len(rows), 2048))
+ORDERS = np.arange(0.1, 1, 0.2)  # of the quantiles by which levels and laws are chosen
 
 
 @dataclass(frozen=True)
 class ConditionalLaw:
-    """On some scale, a step function that rises by masses(x) at centre(x) + steps."""
+    """On some scale, steps that are shifted by one fit and have their heights from others."""
 
     scale: Scale
-    centre: Predictor
+    centre: np.ndarray
     steps: np.ndarray
-    masses: Predictor
+    heights: np.ndarray
 
-    def _heights(self, rows: np.ndarray) -> np.ndarray:
+    def _curves(self, design: Design) -> np.ndarray:
         """Sorting a curve and clipping it to [0, 1] both bring it closer to any true one."""
-        heights = np.sort(self.masses(rows)[:, :-1].cumsum(axis=1), axis=1).clip(0, 1)
-        return np.pad(heights, [(0, 0), (1, 1)], constant_values=(0, 1))
+        curves = np.sort(design @ self.heights, axis=1).clip(0, 1)
+        return np.pad(curves, [(0, 0), (1, 1)], constant_values=(0, 1))
 
-    def cdf(self, rows: np.ndarray, t: np.ndarray) -> np.ndarray:
+    def cdf(self, design: Design, t: np.ndarray) -> np.ndarray:
         """P(Y ≤ t) for each row and each t."""
-        parts = []
-        for batch in _batches(rows):
-            passed = np.searchsorted(
-                self.steps, self.scale[0](t) - self.centre(batch), side="right"
-            )
-            parts.append(np.take_along_axis(self._heights(batch), passed, axis=1))
-        return np.vstack(parts)
+        passed = np.searchsorted(self.steps, self.scale[0](t) - design @ self.centre, side="right")
+        return np.take_along_axis(self._curves(design), passed, axis=1)
 
-    def quantiles(self, rows: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    def quantiles(self, design: Design, probabilities: np.ndarray) -> np.ndarray:
         """The first step at which each probability is reached."""
-        parts = []
-        for batch in _batches(rows):
-            heights = self._heights(batch)
-            first = np.column_stack([(heights >= p).argmax(axis=1) for p in probabilities])
-            parts.append(self.scale[1](self.centre(batch) + self.steps[first - 1]))
-        return np.vstack(parts)
+        curves = self._curves(design)
+        first = np.column_stack([(curves >= p).argmax(axis=1) for p in probabilities])
+        return self.scale[1](design @ self.centre + self.steps[first - 1])
 
 
-def _normal_scores(y: np.ndarray) -> Scale:
-    """The scale on which y looks normal. For a skewed y it acts like a logarithm."""
-    values, counts = np.unique(y, return_counts=True)
-    scores = ndtri((counts.cumsum() - counts / 2) / len(y))
-    return (
-        lambda t: np.interp(t, values, scores, left=-np.inf, right=np.inf),
-        lambda score: np.interp(score, scores, values),
+def _normal_scores(y: np.ndarray) -> tuple[np.ndarray, Scale]:
+    """y on the scale that makes it look normal. Each of its values owns an interval of scores."""
+    values, position, counts = np.unique(y, return_inverse=True, return_counts=True)
+    ends = ndtri(np.r_[0, counts.cumsum()] / len(y))
+    return ndtri((counts.cumsum() - counts / 2) / len(y))[position], (
+        lambda t: ends[np.searchsorted(values, t, side="right")],
+        lambda score: values[np.searchsorted(ends[1:], score)],
     )
 
 
-def conditional_law(
-    regress: Regress, rows: np.ndarray, y: np.ndarray, sample: np.ndarray | None
-) -> ConditionalLaw:
-    """Section 4.1 for Y, its residuals or its normal scores' residuals: the best on a sample.
-
-    With no sample it is for Y, as in the paper.
-    """
-    probabilities = np.arange(0.1, 1, 0.2)
-
-    def law(scale: Scale, shift: bool) -> ConditionalLaw:
-        scaled = scale[0](y)
-        centre = regress(scaled[:, None]) if shift else lambda rows: np.zeros((len(rows), 1))
-        left = scaled - centre(rows)[:, 0]
-        steps = np.unique(left)
-        if len(steps) > STEPS:
-            steps = np.unique(np.sort(left)[np.linspace(0, len(y) - 1, STEPS).astype(int)])
-        # Regress the indicator of each step, at the levels that suit five cumulative indicators.
-        at_step = (np.ones(len(y)), np.searchsorted(steps, left), np.arange(len(y) + 1))
-        below = left[:, None] <= np.quantile(left, probabilities, method="lower")
-        return ConditionalLaw(scale, centre, steps, regress(sparse.csr_array(at_step), 1.0 * below))
-
-    def pinball_loss(candidate: ConditionalLaw) -> float:
-        miss = y[sample, None] - candidate.quantiles(rows[sample], probabilities)
-        handicap = 1 if candidate is plain else 1.02  # a second fit always gains a little in sample
-        return handicap * np.mean(miss * (probabilities - (miss < 0)))
-
-    as_is = (np.asarray, np.asarray)
-    plain = law(as_is, False)
-    discrete = len(np.unique(y)) <= np.sqrt(len(y))  # a shift would move Y off its values
-    if sample is None or discrete:
-        return plain
-    return min(plain, law(as_is, True), law(_normal_scores(y), True), key=pinball_loss)
+def _law(smoother: Smoother, y: np.ndarray, scale: Scale, mean: Fit | None) -> ConditionalLaw:
+    """Section 4.1 for what is left of y, which is on the scale, after any fit of its mean."""
+    n, design = len(y), smoother.design
+    constant = np.eye(design.B.shape[1] + design.Z.shape[1], 1)
+    centre, used = (mean.coefficients, min(mean.df, n / 2)) if mean else (0 * constant, 0)
+    # A residual is smaller than the error by as much as the error at a new row is larger.
+    left = (y - design @ centre[:, 0]) * np.sqrt((n + used) / (n - used))
+    steps, ranks = np.unique(left), np.linspace(0, 1, STEPS)
+    if smoother.calibrated:  # crowd the steps towards the tails
+        ranks = np.sin(np.pi / 2 * ranks) ** 2
+    if len(steps) > STEPS:
+        steps = np.unique(np.quantile(np.sort(left), ranks, method="lower"))
+    # Regress the indicator of each step, at the levels that suit five cumulative indicators.
+    step, marks = np.searchsorted(steps, left), np.quantile(left, ORDERS, method="lower")
+    below = 1.0 * (left[:, None] <= marks)
+    fit = smoother.solve(sparse.csr_array((np.ones(n), step, np.arange(n + 1))), below)
+    heights = fit.coefficients.cumsum(axis=1)
+    if smoother.calibrated:  # shrink towards one law for all rows, by the share that is noise
+        spread = n * np.var(design @ heights[:, np.searchsorted(steps, marks)], axis=0).sum()
+        noise = fit.df * below.var(axis=0).sum()
+        share = noise / spread if noise < spread else 1
+        heights += share * (constant * np.bincount(step).cumsum() / n - heights)
+    return ConditionalLaw(scale, centre, steps, heights[:, :-1])
 
 
-def relative_predictor(regress: Regress, rows: np.ndarray, y: np.ndarray) -> Predictor:
+def conditional_law(smoother: Smoother, y: np.ndarray, mean: Fit) -> ConditionalLaw:
+    """The law of Y, of its residuals or of its normal scores' residuals: the best on a sample."""
+    design, as_is = smoother.design, (np.asarray, np.asarray)
+    laws = [_law(smoother, y, as_is, None)]
+    if not smoother.calibrated:
+        return laws[0]
+    scores, scale = _normal_scores(y)
+    laws.append(_law(smoother, scores, scale, smoother.solve(scores[:, None])))
+    if len(np.unique(y)) > np.sqrt(len(y)):  # a shift would move a discrete Y off its values
+        laws.append(_law(smoother, y, as_is, mean))
+    sample = np.argsort(y - design @ mean.coefficients[:, 0])[:: -(-len(y) // 2000)]
+
+    def pinball_loss(law: ConditionalLaw) -> float:
+        miss = y[sample, None] - law.quantiles(Design(design.B[sample], design.Z[sample]), ORDERS)
+        handicap = 1 if law is laws[0] else 1.02  # a second fit always gains a little in sample
+        return handicap * np.mean(miss * (ORDERS - (miss < 0)))
+
+    return min(laws, key=pinball_loss)
+
+
+def relative_predictor(smoother: Smoother, y: np.ndarray) -> Predictor:
     """Section 4.2 for Y over a constant or over a log-additive scale: whichever errs less."""
+    if not smoother.calibrated:
+        printed = smoother.solve(y[:, None] ** [-1.0, -2.0]).coefficients
+        return lambda design: np.divide(*(design @ printed).T)
 
-    def over(log_scale: Predictor) -> Predictor:
-        inverse = np.exp(log_scale(rows)) / y[:, None]
-        moments = regress(np.hstack([inverse, inverse**2]))
+    def over(log_scale: np.ndarray) -> Predictor:
+        inverse = np.exp(smoother.design @ log_scale) / y
+        moments = smoother.solve(np.column_stack([inverse, inverse**2])).coefficients
+        least, most = inverse.min(), inverse.max()
 
-        def predict(new: np.ndarray) -> np.ndarray:
-            first, second = moments(new).T
-            first = first.clip(inverse.min(), inverse.max())
-            second = second.clip(first**2, first * inverse.max())  # true moments obey both
-            return np.exp(log_scale(new)[:, 0]) * first / second
+        def predict(design: Design) -> np.ndarray:
+            first, second = (design @ moments).T
+            first = first.clip(least, most)
+            second = second.clip(first**2, first * most)  # true moments obey both
+            return np.exp(design @ log_scale) * first / second
 
         return predict
 
-    plain = over(lambda rows: np.full((len(rows), 1), np.log(y).mean()))
-    scaled = over(regress(np.log(y)[:, None]))
-    return min(plain, scaled, key=lambda predict: np.mean((1 - predict(rows) / y) ** 2))
+    additive = smoother.solve(np.log(y)[:, None]).coefficients[:, 0]
+    constant = np.log(y).mean() * (np.arange(len(additive)) == 0)
+    candidates = over(constant), over(additive)
+    return min(candidates, key=lambda predict: np.mean((1 - predict(smoother.design) / y) ** 2))

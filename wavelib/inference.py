@@ -49,38 +49,6 @@ def choose_cosines(scores: np.ndarray) -> int:
     return int(max(min(np.sqrt(n), 0.1 * n * (1 - rho) / np.sqrt(rho)), 4))
 
 
-def long_run_covariance(scores: np.ndarray, lags: int = 0) -> np.ndarray:
-    """The covariance of the sum of the rows, with Bartlett's weights up to ``lags``.
-
-    With no lags this is the sum of outer products, which is right for independent rows.
-
-    Examples
-    --------
-    >>> long_run_covariance(np.array([[1.0], [2.0]]), lags=1)
-    array([[7.]])
-    """
-    if lags == 0:
-        return scores.T @ scores
-    # Two rows t apart share lags + 1 - t windows, which is Bartlett's weight (Newey and West).
-    totals = np.cumsum(np.pad(scores, [(lags + 1, lags), (0, 0)]), axis=0)
-    windows = totals[lags + 1 :] - totals[: -lags - 1]
-    return windows.T @ windows / (lags + 1)
-
-
-def choose_lags(scores: np.ndarray) -> int:
-    """Andrews's (1991) rule for the number of lags, for the most persistent column.
-
-    Examples
-    --------
-    >>> choose_lags(np.array([[1.0], [0.0], [-1.0], [0.0]]))
-    0
-    """
-    size = np.maximum(np.sum(scores**2, axis=0), np.finfo(float).tiny)
-    rho = min(np.abs(np.sum(scores[1:] * scores[:-1], axis=0) / size).max(initial=0), 0.999)
-    lags = 1.1447 * (len(scores) * (2 * rho / (1 - rho**2)) ** 2) ** (1 / 3)
-    return int(min(lags, len(scores) // 4))
-
-
 def critical_value(level: float, df: float = np.inf) -> float:
     """The number of standard errors on each side of an interval, from Student's t.
 

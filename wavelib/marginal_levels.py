@@ -1,22 +1,16 @@
-"""Cross-validation of the levels of marginal integration."""
+"""Fit responses by marginal integration, at levels that are given or cross-validated."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import cache, lru_cache
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
 
-from wavelib.marginal import (
-    Weights,
-    additive_basis,
-    block_sizes,
-    penalty,
-    refuse_additive,
-    scaled_rows,
-)
-from wavelib.scaling import ScalingFunction
+from wavelib.marginal import Calibrated, Levels, Published
+from wavelib.marginal_basis import Design, sums_by
 
 FOLDS = 5
 
@@ -26,105 +20,95 @@ def deal_folds(rows: np.ndarray, y: np.ndarray, dependent: bool) -> np.ndarray:
     if dependent:
         return np.arange(len(y)) * 4 * FOLDS // len(y) % FOLDS
     # Sort by y, break ties by a hash of the covariates, and deal in turn.
-    return np.lexsort((np.sin(3 * rows).sum(axis=1).round(5), y)).argsort() % FOLDS
+    return np.argsort(y + 1j * np.sin(3 * rows).sum(axis=1).round(5), stable=True).argsort() % FOLDS
 
 
-def published_loss(weights: Weights, V: np.ndarray, linear: int, folds: np.ndarray) -> float:
-    """The held-out error of the printed weights. V holds the linear columns, then the responses."""
-    left = V.copy()
-    for held in np.arange(FOLDS)[:, None] == folds:
-        fit = weights.coefficients(V * ~held[:, None]) / np.mean(~held)
-        left[held] -= weights.basis[held] @ fit
-    return _unexplained(left.T @ left, linear)
+def finest_level(n: int, d: int, cells: bool) -> int:
+    """The last level to try: it leaves six rows to a function, and about 800 functions in all.
 
-
-def _unexplained(products: np.ndarray, linear: int) -> float:
-    """From the cross products of [Z̃, Ỹ], the sum of squares that Z̃ leaves in Ỹ."""
-    cross = products[:linear, linear:]
-    explained = np.sum(cross * np.linalg.solve(products[:linear, :linear], cross))
-    return np.trace(products[linear:, linear:]) - explained
-
-
-def finest_level(n: int, d: int) -> int:
-    """The last level to try: it leaves six rows to a function, and about 800 functions in all."""
-    return int(np.log2(np.clip(min(n**0.6, n / (6 * d), 800 / d), 1, 256)))
-
-
-@cache
-def _refinement(level: int, finest: int, wavelet: str) -> np.ndarray:
-    """The scaling functions of one level as combinations of those of a finer one."""
-    phi = ScalingFunction(wavelet)
-    result = np.eye(block_sizes([level], wavelet)[0])
-    for size in block_sizes(range(level + 1, finest + 1), wavelet):
-        step = linalg.convolution_matrix(phi.mask, 2 * len(result))[phi.width - 1 :, ::2]
-        result = step[:size] @ result
-    return result
-
-
-@lru_cache(maxsize=8)
-def _all_levels(d: int, finest: int, wavelet: str) -> tuple[sparse.csr_array, list[np.ndarray]]:
-    """The matrix that takes the finest basis to those of all levels, and its rows for each.
-
-    The rows of ``axis`` at ``level`` are at position ``axis * (finest + 1) + level`` of the list.
+    A density that is estimated on the level's ``cells`` also needs a row to a cell.
     """
-    ladder = np.vstack([_refinement(level, finest, wavelet).T for level in range(finest + 1)])
-    coarsen = sparse.csr_array(linalg.block_diag(1, *d * [ladder]))
-    ends = np.cumsum(d * block_sizes(range(finest + 1), wavelet))
-    return coarsen, np.split(np.arange(1, coarsen.shape[0]), ends)
+    level = int(np.log2(np.clip(min(n**0.6, n / (6 * d), 800 / d), 1, 256)))
+    return min(level, int(np.log2(n) / d)) if cells else level
 
 
-def _held_out_products(
-    U: np.ndarray, V: np.ndarray, wavelet: str, ratio: np.ndarray, folds: np.ndarray
-) -> Callable[[tuple[int, ...]], np.ndarray]:
-    """Map levels to the cross products of V's held-out residuals, after one pass over the rows.
-
-    The spaces V_j are nested, so each fold's sums at the finest level give those at every other.
-    """
-    d, finest = U.shape[1], finest_level(*U.shape)
-    coarsen, blocks = _all_levels(d, finest, wavelet)
-    sizes = block_sizes(range(finest + 1), wavelet)
-    grams = np.empty((FOLDS, coarsen.shape[0], coarsen.shape[0]))
-    sums = np.empty((FOLDS, coarsen.shape[0], V.shape[1]))
-    for fold in range(FOLDS):
-        basis = additive_basis(U[folds == fold], d * [finest], wavelet)
-        analysis = scaled_rows(basis, ratio[folds == fold, None]).T
-        grams[fold] = coarsen @ (coarsen @ (analysis @ basis).toarray()).T
-        sums[fold] = coarsen @ (analysis @ V[folds == fold])
-    total = V.T @ (ratio[:, None] * V)
-
-    def products(levels: tuple[int, ...]) -> np.ndarray:
-        kept = np.concatenate([[0], *(blocks[a * len(sizes) + j] for a, j in enumerate(levels))])
-        gram, right = grams.take(kept, axis=1).take(kept, axis=2), sums[:, kept]
-        training = gram.sum(axis=0) - gram + penalty([sizes[level] for level in levels])
-        fits = np.linalg.solve(training, right.sum(axis=0) - right)
-        change = (fits.mT @ (gram @ fits - 2 * right)).sum(axis=0)
-        return total + (change + change.T) / 2
-
-    return products
-
-
-def calibrated_levels(
-    U: np.ndarray,
-    V: np.ndarray,
-    linear: Sequence[Hashable],
-    wavelet: str,
-    ratio: np.ndarray,
-    folds: np.ndarray,
-) -> tuple[int, ...]:
-    """Start from the best common level, then let every axis answer the others, three times."""
-    d, p, choices = U.shape[1], len(linear), range(finest_level(*U.shape) + 1)
-    V = V - V.mean(axis=0)
-    products, total = _held_out_products(U, V, wavelet, ratio, folds), V[:, :p].T @ V[:, :p]
-
-    @cache
-    def loss(levels: tuple[int, ...]) -> float:
-        left = products(levels)
-        refuse_additive(left[:p, :p], total, linear)
-        return _unexplained(left, p)
-
+def _search(loss: Callable[[Levels], float], finest: Levels, rounds: int) -> Levels:
+    """Start from the best common level. In each round, every axis answers the others."""
+    d, choices, loss = len(finest), range(finest[0] + 1), cache(loss)
     visited = [min((d * (level,) for level in choices), key=loss)]
-    for _ in range(3):
+    for _ in range(rounds):
         last = visited[-1]
         rivals = [[(*last[:a], level, *last[a + 1 :]) for level in choices] for a in range(d)]
         visited.append(tuple(min(rivals[axis], key=loss)[axis] for axis in range(d)))
     return min(visited, key=loss)
+
+
+class Fit(NamedTuple):
+    """The design's coefficients, with a column for each response, and how they came about."""
+
+    coefficients: np.ndarray
+    levels: Levels
+    df: float  # the degrees of freedom that it uses
+    influence: np.ndarray  # the n × p matrix A for which the estimate of β is A'Y
+
+
+class Smoother:
+    """Fits any responses at the training rows. With one fold, it keeps the basis's own levels."""
+
+    def __init__(self, weights: Calibrated | Published, Z: np.ndarray, names: Sequence[Hashable]):
+        self.weights, self.design, self.names = weights, Design(weights.B, Z), names
+        self.calibrated, self._total = isinstance(weights, Calibrated), Z.T @ Z
+
+    def solve(self, responses: Any, guides: np.ndarray | None = None) -> Fit:
+        """(22)-(26): the estimate of β, and the additive fit of what it leaves.
+
+        With a few ``guides`` to choose the levels, the responses may be many sparse indicators.
+        """
+        B, Z, ratio = self.design.B, self.design.Z, self.weights.ratio
+        origin = responses.mean(axis=0) if self.calibrated and guides is None else 0
+        responses = responses - origin  # calibrated weights ignore it, but rounding would not
+        levels = self._choose(np.hstack([Z, responses if guides is None else guides]))
+        inner, analysis, trace = self.weights.factors(levels)
+        explained = inner @ (analysis.T @ (ratio * Z))
+        left = Z - B @ explained
+        self._refuse_additive(left.T @ left)
+        influence = left - ratio * (analysis @ (inner.T @ (B.T @ left)))
+        influence = influence @ np.linalg.inv(left.T @ left)
+        linear = influence.T @ responses
+        if sparse.issparse(responses):
+            sums = sums_by(analysis, responses.indices, ratio)[..., 0].T
+        else:
+            sums = analysis.T @ (ratio * responses)
+        additive = inner @ sums - explained @ linear
+        additive[0] += origin
+        return Fit(np.vstack([additive, linear]), levels, trace + len(linear), influence)
+
+    def _choose(self, V: np.ndarray) -> Levels:
+        """V holds the linear columns, then the responses."""
+        finest, p = self.weights.basis.levels, len(self.names)
+        if not self.weights.folds.any():
+            return finest
+        products = cache(self.weights.held_out(V))
+
+        def loss(levels: Levels) -> float:
+            """From the cross products of [Z̃, Ỹ], the sum of squares that Z̃ leaves in Ỹ."""
+            left = products(levels)
+            self._refuse_additive(left[:p, :p])
+            explained = np.sum(left[:p, p:] * np.linalg.solve(left[:p, :p], left[:p, p:]))
+            return np.trace(left[p:, p:]) - explained
+
+        levels = _search(loss, finest, rounds=3 if self.calibrated else 0)
+        if p == 0 or not self.calibrated:
+            return levels
+        # A curve that Z follows must be in the basis too, or β would take the credit for it.
+        for_z = _search(lambda j: np.linalg.slogdet(products(j)[:p, :p])[1], finest, rounds=1)
+        return tuple(map(max, levels, for_z))
+
+    def _refuse_additive(self, left: np.ndarray) -> None:
+        """Condition (27): of Z'Z, the additive fit must leave 0.01% in every direction."""
+        if (np.linalg.eigvalsh(left - 1e-4 * self._total) < 0).any():
+            direction = linalg.eigh(left, self._total)[1][:, 0]
+            raise ValueError(
+                f"The linear column {self.names[np.abs(direction).argmax()]!r} is collinear with "
+                "the smooth terms: it is an additive function of their columns. Remove it."
+            )

@@ -2,27 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
-from wavelib import conditional, inference, inputs, marginal, marginal_levels
+from wavelib import conditional, inference, inputs
 from wavelib.display import draw_terms, plot_labels
+from wavelib.marginal import Calibrated, Published
+from wavelib.marginal_basis import Basis, Design
+from wavelib.marginal_cube import Cube
+from wavelib.marginal_levels import Smoother, deal_folds, finest_level
 from wavelib.scaling import ScalingFunction
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_DIMENSIONS = 6  # for an estimated density
-MOST_FUNCTIONS = 4096
 MOST_ENTRIES = 2**26  # of the sparse basis and the linear columns together
 MOST_PRODUCTS = 2**30  # of scaling functions, in the published density estimate
-SAMPLED_ROWS = 2000  # for a plot, and for the choice among conditional laws
+KEPT = ("_smoother", "_law", "_relative")  # work that is shared between calls, and not pickled
 
 
 class MarginalIntegrationRegressor(RegressorMixin, BaseEstimator):
@@ -126,38 +131,35 @@ class MarginalIntegrationRegressor(RegressorMixin, BaseEstimator):
         for name, function in [("psi", self.psi), ("density", self.density)]:
             if function is not None and not callable(function):
                 raise ValueError(f"{name} must be a function or None; got {function!r}.")
+        for name in KEPT:
+            self.__dict__.pop(name, None)
         frame = inputs.training_frame(self, X)
         self._y = inputs.response(self._transformed(y), len(frame)).copy()
-        self._response, self._times = plot_labels(frame, y)
-        if self.psi is not None:
-            self._response = f"Ψ({self._response})"
+        response, self._times = plot_labels(frame, y)
+        self._response = response if self.psi is None else f"Ψ({response})"
         self._terms = inputs.LinearTerms(frame, inputs.find_columns(frame, self.linear, "linear"))
         self.smooth_ = [label for label in frame if label not in self._terms.labels]
         self._refuse_past_limits(len(frame))
-        self._refuse_bad_level()
+        self._basis = Basis(self._finest_levels(len(frame)), ScalingFunction(self.wavelet))
         smooth, Z = inputs.matrix(frame, self.smooth_), self._terms.design(frame)
         inputs.refuse_collinear(np.hstack([smooth, Z]), [*self.smooth_, *self._terms.names])
-        self._z_origin = Z.mean(axis=0) if self.calibrate else np.zeros(Z.shape[1])
-        self._z_unit = Z.std(axis=0)
-        self._learn_design(smooth)
-        self._rows = self._encode(frame)
-        self._later: dict[str, Any] = {}  # fits that are made when first asked for
+        self._cube = Cube(smooth, self._laws(frame), self.domain, self.density, self.calibrate)
+        self._z_origin, self._z_unit = Z.mean(axis=0) * self.calibrate, Z.std(axis=0)
+        self._U, self._Z = self._encode(frame)
 
-        self._fit, influence, trace = self._solve(self._y[:, None])
-        self.level_, self.coef_ = self._fit.levels, self._fit.linear[:, 0] / self._z_unit
-        self.residuals_ = self._y - self._fit(self._rows)[:, 0]
-        self._df = max(len(frame) - trace - len(self.coef_), 1)
-        self._scores = influence / self._z_unit * self._errors(influence)[:, None]
-        self._means = [
-            masses @ self._fit.curve(axis, u) for axis, (u, masses) in enumerate(self._q)
-        ]
-        self.intercept_ = self._fit.additive[0, 0] + sum(self._means) - self._z_origin @ self.coef_
+        self._fit = fit = self._smoother.solve(self._y[:, None])
+        design = self._smoother.design
+        additive, linear = np.split(fit.coefficients[:, 0], [design.B.shape[1]])
+        self.level_, self.coef_ = fit.levels, linear / self._z_unit
+        self.residuals_ = self._y - design @ fit.coefficients[:, 0]
+        means = additive @ self._cube.integrals(self._basis, design.B)
+        self._curves = np.vstack([-means, self._basis.by_axis(additive[:, None])[1:]])
+        self.intercept_ = additive[0] + means.sum() - self._z_origin @ self.coef_
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """The estimate of E[Ψ(Y) | X, Z]. Past the box, a component keeps its value at the edge."""
-        rows = self._read(X)
-        return self._fit(rows)[:, 0]
+        return np.vstack([design @ self._fit.coefficients for design in self._designs(X)])[:, 0]
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """The share of the variance of Ψ(y) that `predict` explains."""
@@ -167,21 +169,30 @@ class MarginalIntegrationRegressor(RegressorMixin, BaseEstimator):
         """The components (26) at the rows of X, each with mean zero under its weight law."""
         check_is_fitted(self)
         frame = inputs.prediction_frame(self, X, self.smooth_)
-        U = self._to_cube(inputs.matrix(frame, self.smooth_))
-        curves = [self._component(axis, u) for axis, u in enumerate(U.T)]
-        return pd.DataFrame(np.column_stack(curves), frame.index, self.smooth_)
+        U = self._cube(inputs.matrix(frame, self.smooth_))
+        return pd.DataFrame(self._basis(U) @ self._curves, frame.index, self.smooth_)
 
-    def summary(self, level: float = 0.95, *, dependent: bool | None = None) -> pd.DataFrame:
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
         """A row for each linear term: estimate, se, lower and upper.
 
-        The standard errors hold under unequal variances, and under serial dependence if
-        ``dependent``, which defaults to the model's setting.
+        The standard errors hold under unequal variances, and serial dependence if ``dependent``.
         """
         check_is_fitted(self)
-        serial = self.dependent if dependent is None else dependent
-        lags = inference.choose_lags(self._scores) if serial else 0
-        covariance = inference.long_run_covariance(self._scores, lags)
-        df = min(self._df, 1.5 * len(self._y) / (lags + 1))
+        n, influence = len(self._y), self._fit.influence
+        squares, df = self.residuals_**2, max(n - self._fit.df, 1)
+        # Residuals are smaller than errors. A row that decides its own fit, as in a rare category,
+        # also borrows the average variance.
+        leverage = np.sum(influence @ np.linalg.inv(influence.T @ influence) * influence, axis=1)
+        variances = squares * n / (df + len(self.coef_)) + leverage * squares.sum() / df
+        scores = (
+            influence / self._z_unit * np.copysign(np.sqrt(variances), self.residuals_)[:, None]
+        )
+        covariance = scores.T @ scores
+        if self.dependent:
+            df, rho = inference.choose_cosines(scores), inference.persistence(scores)
+            # The curves take up more of errors that persist. The 4 comes from simulations.
+            absorbed = 4 * rho / (1 - rho) * abs(self._fit.df) / n
+            covariance = (1 + absorbed) * inference.cosine_covariance(scores, df)
         return inference.coefficient_table(self._terms.names, self.coef_, covariance, level, df)
 
     def predict_cdf(self, X: Any, t: ArrayLike) -> np.ndarray:
@@ -189,61 +200,72 @@ class MarginalIntegrationRegressor(RegressorMixin, BaseEstimator):
 
         It rises from 0 to 1 in at most 512 steps, except under `published`, which gives (32) as is.
         """
-        rows, t = self._read(X), np.ravel(t).astype(float)
+        designs, t = self._designs(X), np.ravel(t).astype(float)
         if np.isnan(t).any():
             raise ValueError("t contains NaN.")
-        if not self.calibrate:
-            return self._regress(1.0 * (self._y[:, None] <= t))(rows)
-        return self._law().cdf(rows, t)
+        if self.calibrate:
+            return np.vstack([self._law.cdf(design, t) for design in designs])
+        coefficients = self._smoother.solve(1.0 * (self._y[:, None] <= t)).coefficients
+        return np.vstack([design @ coefficients for design in designs])
 
     def predict_quantiles(self, X: Any, probabilities: ArrayLike = 0.5) -> np.ndarray:
         """Conditional quantiles, which never cross, with a column for each probability."""
-        rows, probabilities = self._read(X), np.ravel(probabilities).astype(float)
+        designs, probabilities = self._designs(X), np.ravel(probabilities).astype(float)
         if not len(probabilities) or not ((probabilities > 0) & (probabilities < 1)).all():
             raise ValueError(f"probabilities must lie between 0 and 1; got {probabilities}.")
-        return self._law().quantiles(rows, probabilities)
+        return np.vstack([self._law.quantiles(design, probabilities) for design in designs])
 
     def predict_relative(self, X: Any) -> np.ndarray:
         """The predictor E[1/Y | X, Z] / E[1/Y² | X, Z], which minimises squared relative error."""
-        rows = self._read(X)
+        designs = self._designs(X)
         if self._y.min() <= 0:
             raise ValueError(
                 f"Relative error needs a positive response, but y ≤ 0 in {np.sum(self._y <= 0)} "
                 "training row(s)."
             )
-        if not self.calibrate:
-            return np.divide(*self._regress(self._y[:, None] ** [-1.0, -2.0])(rows).T)
-        if "relative" not in self._later:
-            self._later["relative"] = conditional.relative_predictor(
-                self._regress, self._rows, self._y
-            )
-        return self._later["relative"](rows)
+        return np.concatenate([self._relative(design) for design in designs])
 
     def plot(self) -> Figure:
         """Draw each component over at most 2,000 partial residuals, and return the figure."""
         check_is_fitted(self)
-        shown, grid, panels = _thinned(np.arange(len(self._y))), np.linspace(0, 1, 513), {}
-        for axis, label in enumerate(self.smooth_):
-            (x_knots, u_knots), u = self._maps[axis], self._rows[shown, axis]
-            curve = {"estimate": self._component(axis, grid)}
-            partial = self._component(axis, u) + self.residuals_[shown]
-            panels[label] = (
-                pd.DataFrame(curve, np.interp(grid, u_knots, x_knots)),
-                pd.Series(partial, np.interp(u, u_knots, x_knots)),
+        shown, grid = slice(None, None, -(-len(self._y) // 2000)), np.linspace(0, 1, 513)
+        curves = self._basis(np.tile(grid[:, None], len(self.smooth_))) @ self._curves
+        partial = self._basis(self._U[shown]) @ self._curves + self.residuals_[shown, None]
+        panels = {}
+        for axis, (x, u) in enumerate(self._cube.maps):
+            panels[self.smooth_[axis]] = (
+                pd.DataFrame({"estimate": curves[:, axis]}, np.interp(grid, u, x)),
+                pd.Series(partial[:, axis], np.interp(self._U[shown, axis], u, x)),
             )
         return draw_terms(panels, self._response, self._times)
 
-    def _errors(self, influence: np.ndarray) -> np.ndarray:
-        """The residuals, enlarged to the size of the errors, for the sandwich."""
-        squares = self.residuals_**2
-        variances = squares * len(squares) / (self._df + len(self.coef_))
-        # A row that decides its own fit, as in a rare category, borrows the average variance.
-        leverage = np.sum(influence @ np.linalg.inv(influence.T @ influence) * influence, axis=1)
-        variances += leverage * squares.sum() / self._df
-        return np.copysign(np.sqrt(variances), self.residuals_)
+    @cached_property
+    def _smoother(self) -> Smoother:
+        folds = np.zeros(len(self._y), dtype=int)  # a given level needs no folds
+        if self.level is None:
+            folds = deal_folds(np.hstack([self._U, self._Z]), self._y, self.dependent)
+        kind = Calibrated if self.calibrate else Published
+        return Smoother(kind(self._U, self._cube, self._basis, folds), self._Z, self._terms.names)
 
-    def _component(self, axis: int, u: np.ndarray) -> np.ndarray:
-        return self._fit.curve(axis, u) - self._means[axis]
+    @cached_property
+    def _law(self) -> conditional.ConditionalLaw:
+        return conditional.conditional_law(self._smoother, self._y, self._fit)
+
+    @cached_property
+    def _relative(self) -> conditional.Predictor:
+        return conditional.relative_predictor(self._smoother, self._y)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name not in KEPT}
+
+    def _encode(self, frame: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """The points of the cube, and the standardised linear covariates."""
+        Z = (self._terms.design(frame) - self._z_origin) / self._z_unit
+        return self._cube(inputs.matrix(frame, self.smooth_)), Z
+
+    def _designs(self, X: Any) -> Iterator[Design]:
+        U, Z = self._encode(inputs.prediction_frame(self, X))
+        return (Design(self._basis(U[rows]), Z[rows]) for rows in gen_batches(len(U), 4096))
 
     def _transformed(self, y: Any) -> Any:
         if self.psi is None or y is None:
@@ -273,141 +295,26 @@ class MarginalIntegrationRegressor(RegressorMixin, BaseEstimator):
                 "Use WaveletRegressor, or a shorter wavelet."
             )
 
-    def _refuse_bad_level(self) -> None:
-        if self.level is None:
-            return
+    def _finest_levels(self, n: int) -> list[int]:
+        """The given levels, or the last that cross-validation may try."""
         d, levels = len(self.smooth_), np.ravel(self.level).tolist()
+        if self.level is None:
+            return d * [finest_level(n, d, cells=not self.calibrate and self.density is None)]
         if len(levels) not in (1, d) or not all(isinstance(j, int) and j >= 0 for j in levels):
             raise ValueError(
                 f"level must be None, a whole number from 0 up, or one for each of the {d} "
                 f"smooth columns; got {self.level!r}."
             )
-        if sum(2 ** min(j, 30) for j in levels) * d // len(levels) > MOST_FUNCTIONS:
-            raise ValueError(f"level={self.level!r} needs over {MOST_FUNCTIONS} functions.")
+        levels *= d // len(levels)
+        if sum(2 ** min(j, 30) for j in levels) > 4096:
+            raise ValueError(f"level={self.level!r} needs over 4096 functions.")
+        return levels
 
-    def _box(self, smooth: np.ndarray) -> np.ndarray:
-        """The (low, high) of each smooth column: its domain if one is given, or else its range."""
-        spans = np.column_stack([smooth.min(axis=0), smooth.max(axis=0)])
-        if self.domain is None:
-            return spans
-        given = np.asarray(self.domain, dtype=float)
-        if given.shape not in (spans.shape, (1, 2), (2,)) or not np.isfinite(given).all():
-            raise ValueError("domain must be (low, high), or such a pair for each smooth column.")
-        box = np.broadcast_to(given, spans.shape)
-        for label, (least, most), (low, high) in zip(self.smooth_, spans, box, strict=True):
-            if least < low or most > high:
-                raise ValueError(
-                    f"Column {label!r} spans [{least:g}, {most:g}], which is outside the domain "
-                    f"[{low:g}, {high:g}]. Widen it, or pass domain=None."
-                )
-        return box
-
-    def _learn_design(self, smooth: np.ndarray) -> None:
-        """Find each column's map to [0, 1], its weight law there, and the density there."""
-        even = self.calibrate and self.domain is None and self.density is None
-        box = self._box(smooth)
-        self._maps = [
-            marginal.even_scale(x) if even else (ends, np.array([0.0, 1.0]))
-            for x, ends in zip(smooth.T, box, strict=True)
-        ]
-        U = self._to_cube(smooth)
-        laws = dict.fromkeys(self.smooth_, self.q)
-        if isinstance(self.q, Mapping):
-            labels = inputs.find_columns(pd.DataFrame(columns=self.columns_), list(self.q), "q")
-            laws = dict(zip(labels, self.q.values(), strict=True))
-            if linear := [label for label in labels if label not in self.smooth_]:
-                raise ValueError(
-                    f"q names the linear column(s) {linear}; only smooth ones take it."
-                )
-        self._q = [
-            (U[:, axis], np.full(len(U), 1 / len(U)))
-            if even and laws.get(label) is None
-            else _weight_law(laws.get(label), self._maps[axis], label)
-            for axis, label in enumerate(self.smooth_)
-        ]
-        self._f = None
-        if self.density is not None:
-            f = np.ravel(self.density(smooth)).astype(float)
-            if len(f) != len(U) or not (np.isfinite(f) & (f > 0)).all():
-                raise ValueError("density must return one positive, finite number for each row.")
-            self._f = f * np.ptp(box, axis=1).prod()
-
-    def _to_cube(self, smooth: np.ndarray) -> np.ndarray:
-        pairs = zip(smooth.T, self._maps, strict=True)
-        return np.column_stack([np.interp(x, *knots) for x, knots in pairs])
-
-    def _encode(self, frame: pd.DataFrame) -> np.ndarray:
-        Z = (self._terms.design(frame) - self._z_origin) / self._z_unit
-        return np.hstack([self._to_cube(inputs.matrix(frame, self.smooth_)), Z])
-
-    def _read(self, X: Any) -> np.ndarray:
-        return self._encode(inputs.prediction_frame(self, X))
-
-    def _law(self) -> conditional.ConditionalLaw:
-        if "law" not in self._later:
-            sample = _thinned(np.argsort(self.residuals_)) if self.calibrate else None
-            self._later["law"] = conditional.conditional_law(
-                self._regress, self._rows, self._y, sample
-            )
-        return self._later["law"]
-
-    def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_later": {}}  # they hold closures, which do not pickle
-
-    def _regress(self, responses: Any, guides: np.ndarray | None = None) -> marginal.Fit:
-        return self._solve(responses, guides)[0]
-
-    def _solve(
-        self, responses: Any, guides: np.ndarray | None = None
-    ) -> tuple[marginal.Fit, np.ndarray, float]:
-        """Fit each column of responses. Return the fit, β's influence and the weights' trace.
-
-        The levels suit the responses, or a few ``guides`` that stand in for many sparse ones.
-        """
-        U, Z = np.hsplit(self._rows, [len(self.smooth_)])
-        (n, d), names = U.shape, self._terms.names
-        ratio = marginal.density_ratio(U, self._q, self._f) if self.calibrate else np.ones(n)
-        origin = responses.mean(axis=0) if self.calibrate and guides is None else 0
-        responses = responses - origin  # calibrated weights ignore it, but rounding would not
-
-        def weigh(levels: tuple[int, ...]) -> marginal.Weights:
-            if self.calibrate:
-                return marginal.calibrated_weights(U, levels, self.wavelet, ratio)
-            return marginal.published_weights(U, levels, self.wavelet, self._q, self._f)
-
-        if self.level is not None:
-            levels = tuple(np.broadcast_to(self.level, d).tolist())
-        else:
-            V = np.hstack([Z, responses if guides is None else guides])
-            folds = marginal_levels.deal_folds(self._rows, self._y, self.dependent)
-            if self.calibrate:
-                levels = marginal_levels.calibrated_levels(U, V, names, self.wavelet, ratio, folds)
-            else:
-                finest = marginal_levels.finest_level(n, d)
-                if self._f is None:  # no more cells than rows
-                    finest = min(finest, int(np.log2(n) / d))
-                levels = min(
-                    (d * (level,) for level in range(finest + 1)),
-                    key=lambda j: marginal_levels.published_loss(weigh(j), V, len(names), folds),
-                )
-        weights = weigh(levels)
-        influence = marginal.linear_influence(weights, Z, names)
-        linear = influence.T @ responses
-        additive = weights.coefficients(responses) - weights.coefficients(Z) @ linear
-        additive[0] += origin
-        return marginal.Fit(levels, self.wavelet, additive, linear), influence, weights.trace
-
-
-def _thinned(positions: np.ndarray) -> np.ndarray:
-    return positions[:: int(np.ceil(len(positions) / SAMPLED_ROWS))]
-
-
-def _weight_law(law: Any, knots: Any, label: Hashable) -> marginal.Measure:
-    """The masses that a law puts on 4,096 equal cells of [0, 1], to which the knots map x."""
-    (x, u), edges = knots, np.linspace(0, 1, 4097)
-    if law is not None and not hasattr(law, "cdf"):
-        raise ValueError(f"q must be a distribution such as scipy.stats.beta(2, 2); got {law!r}.")
-    masses = np.diff(edges if law is None else law.cdf(np.interp(edges, u, x)))
-    if not masses.sum() > 0:
-        raise ValueError(f"q has no mass where column {label!r} lies, in [{x[0]:g}, {x[-1]:g}].")
-    return (edges[1:] + edges[:-1]) / 2, masses / masses.sum()
+    def _laws(self, frame: pd.DataFrame) -> dict[Any, Any]:
+        """The weight law of each smooth column, or None."""
+        if not isinstance(self.q, Mapping):
+            return dict.fromkeys(self.smooth_, self.q)
+        labels = inputs.find_columns(frame, list(self.q), "q")
+        if linear := [label for label in labels if label not in self.smooth_]:
+            raise ValueError(f"q names the linear column(s) {linear}; only smooth ones take it.")
+        return dict.fromkeys(self.smooth_) | dict(zip(labels, self.q.values(), strict=True))
