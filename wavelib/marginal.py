@@ -82,10 +82,10 @@ class Calibrated:
         ladder = np.hstack([refinement(level, finest, phi) for level in range(finest + 1)])
         R = sparse.csr_array(linalg.block_diag(1, *d * [ladder]).T)  # to the bases of all levels
         blocks = np.split(np.arange(R.shape[0]), Basis(d * [*range(finest + 1)], phi).starts)[1:]
+        all_sums = np.array([R @ sums for sums in sums_by(self.B, self.folds, self.ratio * V)])
         all_grams = np.empty((len(self.grams), R.shape[0], R.shape[0]))
         for fold, finest_gram in enumerate(self.grams):
             all_grams[fold] = R @ (R @ finest_gram).T
-        all_sums = np.array([R @ sums for sums in sums_by(self.B, self.folds, self.ratio * V)])
         total = V.T @ (self.ratio * V)
 
         def products(levels: Levels) -> np.ndarray:
