@@ -92,7 +92,8 @@ def test_without_curves_it_is_least_squares_with_a_sandwich():
     X = np.column_stack([np.ones(40), z])
     solver = np.linalg.pinv(X)
     residuals = y - X @ solver @ y
-    squares = residuals**2 + np.diag(X @ solver) * (residuals @ residuals) / 37
+    leverage = np.diag(X @ solver)
+    squares = (residuals / (1 - leverage**2)) ** 2 + leverage * (residuals @ residuals) / 37
     np.testing.assert_allclose(fit.coef, solver @ y)
     np.testing.assert_allclose(fit.coef_change(z[:, 0]), [0, 1, 0], atol=1e-9)
     np.testing.assert_allclose(fit.covariance(), solver * squares @ solver.T)
@@ -118,3 +119,11 @@ def test_bands_cover_under_unequal_variances():
         se = np.sqrt(np.sum(rows @ fit.covariance() * rows, axis=1))
         covered.append(np.abs(rows @ fit.coef - np.sin(6 * grid)) < 1.96 * se)
     assert 0.92 < np.mean(covered) < 0.98
+
+
+def test_a_steep_term_does_not_drown_a_small_one():
+    rng = np.random.default_rng(8)
+    x = rng.random((3000, 2))
+    mean = 1e4 * np.exp(x[:, 0]) + np.sin(6 * x[:, 1])
+    # Least squares on the 80 columns would be off by 0.3 * sqrt(80 / 3000) = 0.05.
+    assert rmse(fitted(x, mean + rng.normal(0, 0.3, 3000)), mean) < 0.05

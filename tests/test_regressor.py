@@ -162,8 +162,9 @@ def test_heavy_tailed_noise_that_is_declared_gaussian_invents_no_wiggles(n, most
 
 
 @pytest.mark.parametrize("law", [Laplace(sd=0), Laplace(sd=0.1)])
-@pytest.mark.parametrize("wild", ["one", "cauchy"])
+@pytest.mark.parametrize("wild", ["one", "ten", "cauchy"])
 def test_wild_responses_do_not_flatten_the_curve(wild, law):
     X, y = noisy_sine(law)
-    y += 1e6 * (np.arange(2000) == 7) if wild == "one" else stats.cauchy(0, 0.2).rvs(2000, 0)
+    first = np.arange(2000) < (1 if wild == "one" else 10)
+    y += stats.cauchy(0, 0.2).rvs(2000, 0) if wild == "cauchy" else 1e6 * first
     assert rmse(WaveletRegressor(noise=law).fit(X, y)) < 0.12

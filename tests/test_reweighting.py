@@ -1,5 +1,8 @@
 import numpy as np
+import pandas as pd
+import pytest
 
+from wavelib import WaveletRegressor
 from wavelib.additive import fit_additive
 
 N = 3000
@@ -32,3 +35,29 @@ def test_skewed_errors_leave_the_mean_unbiased():
     x = rng.random(20_000)
     y = (1 + x) * rng.lognormal(-0.5, 1, len(x))  # the median is 0.4 to 0.8 below the mean
     assert np.abs(error(x, y, lambda x: 1 + x)[1]).max() < 0.08
+
+
+def test_rare_large_claims_are_part_of_the_mean():
+    rng = np.random.default_rng(3)
+    x = rng.random((50_000, 1))
+    y = (rng.random(50_000) < 0.008) * rng.lognormal(7, 1, 50_000)
+    assert WaveletRegressor().fit(x, y).predict(x).mean() == pytest.approx(y.mean(), rel=0.05)
+
+
+def test_errors_that_grow_with_a_skewed_linear_column():
+    def draw(rng):
+        x, z = rng.random(1000), rng.lognormal(0, 1, 1000)
+        return np.column_stack([x, z]), rng.normal(x + z, np.sqrt(z))
+
+    rng, model = np.random.default_rng(4), WaveletRegressor(linear=[1])
+    runs = pd.concat(model.fit(*draw(rng)).summary() for _ in range(100))
+    assert runs["estimate"].std() < 0.047  # 0.057 without weights, and 0.031 with the true ones
+    assert np.mean((runs["lower"] < 1) & (runs["upper"] > 1)) > 0.85
+
+
+def test_rare_categories_do_not_pass_for_precise_rows():
+    rng = np.random.default_rng(5)
+    group = pd.Categorical(np.r_[np.arange(1, 100), np.zeros(500, dtype=int)])
+    X = pd.DataFrame({"x": rng.random(599), "group": group})
+    table = WaveletRegressor(linear=["group"]).fit(X, rng.normal(size=599)).summary()
+    np.testing.assert_allclose(table["se"], 1, rtol=0.15)  # each is estimated from one row

@@ -8,9 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from wavelib.atoms import add_atoms
+from wavelib.confounding import confounded_shapes
 from wavelib.dependence import Dependence
 from wavelib.reweighting import clip_tails, weigh_rows
-from wavelib.sandwich import sandwich, with_long_run
+from wavelib.sandwich import sandwich
 from wavelib.shrinkage import Block, Model
 from wavelib.terms import Covariate
 from wavelib.unresolved import Unresolved
@@ -28,7 +29,7 @@ class AdditiveFit:
     terms : list of Term
         Each smooth term's basis, centred over the training rows.
     residuals, weights : ndarray
-        One for each row. The residuals are those of the binned fit. The weights have mean 1.
+        One for each row. The weights have mean 1.
     """
 
     def __init__(
@@ -37,6 +38,7 @@ class AdditiveFit:
         covariates: list[Covariate],
         y: np.ndarray,
         working: np.ndarray,
+        pull: np.ndarray,
         units: np.ndarray,
         kinds: dict[int, np.ndarray],
         dependent: bool,
@@ -49,6 +51,7 @@ class AdditiveFit:
         # Choosing an atom's kind, width and place took about five more degrees of freedom.
         free = max(len(y) - model.edf.sum(), 1)
         self._errors = (working - fitted) / np.sqrt(max(1 - 5 * atoms / free, 0.5))
+        self._pull = pull
         self.residuals, self.weights = (y - fitted) * self._y_scale, model.weights
         self.coef, self.edf, self.terms = units @ model.coef, model.edf, terms
         self.prior_variance = model.variance * self._y_scale**2
@@ -67,9 +70,7 @@ class AdditiveFit:
 
     def covariance(self) -> np.ndarray:
         """The mean squared error matrix of ``coef``, with the atoms taken as given."""
-        total = sandwich(self._model, self._errors, self.block_slices)
-        if self._dependent:
-            total = with_long_run(total, self._model, self._errors, self.linear_slice)
+        total = sandwich(self._model, self._errors, self._pull, self.block_slices, self._dependent)
         return self._units @ total @ self._units.T
 
     def unresolved(self, term: int, x: np.ndarray) -> np.ndarray:
@@ -82,6 +83,24 @@ class AdditiveFit:
             Unresolved(self._model, i, covariate, self._kinds[i], self._errors)
             for i, covariate in enumerate(self._covariates, start=1)
         ]
+
+
+def _first_fit(
+    model: Model, covariates: list[Covariate], smooth: np.ndarray, y: np.ndarray
+) -> np.ndarray:
+    """Fit the smooth series. Return y as it would be if each row lay at the middle of its cell."""
+    model.shrink(y, steps=8)
+    binned = y
+    for _ in range(2):  # rounding to cells matters only where a curve dwarfs the errors
+        shift = sum(
+            c.within_cells(smooth[:, j], model.coef[model.columns(j + 1)], model.noise)
+            for j, c in enumerate(covariates)
+        )
+        if not np.any(shift):
+            break
+        binned = y - shift
+        model.shrink(binned, steps=8)
+    return binned
 
 
 def fit_additive(
@@ -128,7 +147,10 @@ def fit_additive(
     covariates = [Covariate(x, size) for x in smooth.T]
 
     model = Model([fixed, *(c.block for c in covariates), *blocks], np.ones(n))
-    model.shrink(y, steps=8)
+    for i, coef in confounded_shapes(model, d).items():
+        unshrunk = np.full(coef.shape[1], np.inf)
+        model.revise(i, np.ones(len(coef), dtype=bool), covariates[i - 1].widen(coef), unshrunk)
+    y = _first_fit(model, covariates, smooth, y)
     cells = {i: c.cells for i, c in enumerate(covariates, start=1)}
     if dependent:
         dependence = Dependence(model, y)
@@ -137,10 +159,10 @@ def fit_additive(
     else:
         kinds = add_atoms(model, y, cells)
     model.shrink(y, steps=15)
-    model, working = clip_tails(weigh_rows(model, y), y)
+    model, working, pull = clip_tails(weigh_rows(model, y), y)
 
     units = np.diag(np.r_[1, 1 / scale, np.ones(len(model.coef) - table.shape[1])])
     units[0, 1 : table.shape[1]] = -centre / scale
-    fit = AdditiveFit(model, covariates, y, working, y_scale * units, kinds, dependent)
+    fit = AdditiveFit(model, covariates, y, working, pull, y_scale * units, kinds, dependent)
     fit.coef[0] += y_mean
     return fit

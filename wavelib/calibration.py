@@ -16,6 +16,7 @@ from wavelib.joint import sharpen
 from wavelib.latent import Cells, Grid, Latent
 from wavelib.noise import Gaussian
 from wavelib.readings import Instrument
+from wavelib.reweighting import without_wild
 from wavelib.terms import Term
 
 MOST_BLUR = 1.2  # 1, with room for sampling error
@@ -33,12 +34,8 @@ def fit_calibrated(
 ) -> CalibratedFit:
     """Fit to columns that go by position, the ``smooth`` ones first."""
     fit = CalibratedFit(values, smooth, instruments, kinds, y, dependent)
-    # A response far beyond every other residual swamps the fit before heavy tails can be clipped.
-    residuals = fit.additive.residuals
-    low, high = np.quantile(residuals, [0.01, 0.99], method="closest_observation")
-    wild = np.abs(residuals - (low + high) / 2) > 20 * (high - low) + 1e-3 * y.std()
-    if wild.any() and np.ptp(y[~wild]) > 0:
-        y = np.clip(y, y[~wild].min(), y[~wild].max())
+    if (tamed := without_wild(y, fit.additive.residuals)) is not None:
+        y = tamed
         fit = CalibratedFit(values, smooth, instruments, kinds, y, dependent)
     # Undoing a Gaussian blur that is not quite Gaussian invents wiggles, and more so the more rows
     # there are. So the noise gets heavier tails where the data strongly prefer them.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +22,7 @@ class Block:
     """Columns of a design matrix whose row i is ``table[index[i]]``.
 
     Each run of columns with ``level >= 0`` shares a `level_variance`. A column of level -1 has a
-    variance of its own.
+    variance of its own, which stays infinite if it starts so.
 
     Examples
     --------
@@ -147,6 +148,32 @@ class Model:
         """The fitted values."""
         return self.product(self.coef)
 
+    def leverage(self) -> np.ndarray:
+        """Each row's leverage, approximately: the sum of its leverages in the blocks alone."""
+        parts = np.zeros((2, len(self.weights)))  # of the first block, and of the others
+        for i, block in enumerate(self.blocks):
+            own = self.columns(i)
+            inverse = np.linalg.inv(self.gram[own, own] + np.diag(1 / self.ratio[own]))
+            alone = np.einsum("ij,ij->i", block.table @ inverse, block.table)
+            parts[min(i, 1)] += (alone * self.inflation[i])[block.index]
+        fixed, curves = parts * self.weights
+        # The curves overlap, so together they have only their degrees of freedom to share out.
+        edf = (self.edf * self.inflation[self.owner])[self.owner > 0].sum()
+        return np.minimum(fixed + curves * edf / (curves.sum() + 1e-300), 1)
+
+    def only(self, kept: np.ndarray) -> Model:
+        """A copy with only the columns at these positions."""
+        new, keep = copy(self), np.isin(np.arange(len(self.owner)), kept)
+        masks = [keep[self.owner == i] for i in range(len(self.blocks))]
+        pairs = zip(self.blocks, masks, strict=True)
+        new.blocks = [Block(b.index, b.table[:, mask], b.level[mask]) for b, mask in pairs]
+        new.owner, new.variance, new.gram = (
+            self.owner[keep],
+            self.variance[keep],
+            self.gram[keep][:, keep],
+        )
+        return new
+
     def revise(self, i: int, keep: np.ndarray, table: np.ndarray, variance: np.ndarray) -> None:
         """Keep some columns of block i and add those of ``table``, with a variance each."""
         old, own = self.blocks[i], self.columns(i)
@@ -167,7 +194,7 @@ class Model:
     def shrink(self, y: np.ndarray, steps: int) -> None:
         """Update the coefficients and the variances in turn, until they settle."""
         moments, total, level = self.moments(y), (self.weights * y) @ y, self.level
-        single = (level < 0) & (self.owner > 0)
+        single = (level < 0) & np.isfinite(self.variance)
         series = np.flatnonzero(level >= 0)
         first = np.maximum.accumulate(series * (level[series] == 0))  # where each one's run starts
         information, inflation = self.gram.diagonal() + 1e-9, self.inflation[self.owner]

@@ -116,8 +116,22 @@ class Covariate:
         self.smooth -= self.counts @ self.smooth[rows] / len(x)
         self.block = Block(member[inverse], self.smooth[rows], level)
 
+    def widen(self, coef: np.ndarray) -> np.ndarray:
+        """Add combinations of the smooth functions to them, and return those at the cells."""
+        self.smooth = np.hstack([self.smooth, self.smooth @ coef])
+        return self.block.table @ coef
+
+    def within_cells(self, x: np.ndarray, coef: np.ndarray, noise: float) -> np.ndarray | float:
+        """A smooth curve at each row, less its value at the row's cell; 0 if ``noise`` hides it."""
+        curve = self.smooth @ coef
+        at_cells = np.interp(self.means, self.knots, curve)
+        slopes = np.diff(at_cells) / np.diff(self.cells)
+        if (self.mixed * self.counts)[1:] @ slopes**2 / 12 < 0.02 * noise * len(x):
+            return 0.0
+        return np.interp(x - self.origin, self.knots, curve) - at_cells[self.block.index]
+
     def term(self, table: np.ndarray) -> Term:
         """The smooth basis and the atoms that follow it in ``table``, as functions of x."""
         smooth = Term(self.origin, self.knots, self.smooth).continued()
-        atoms = [np.interp(smooth.knots, self.means, a) for a in table.T[len(self.block.level) :]]
+        atoms = [np.interp(smooth.knots, self.means, a) for a in table.T[self.smooth.shape[1] :]]
         return Term(self.origin, smooth.knots, np.column_stack([smooth.table, *atoms]))

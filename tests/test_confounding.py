@@ -1,0 +1,43 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from wavelib import WaveletRegressor
+
+N = 600
+SHAPES = {  # the mean of z, and the curve
+    "the same wave": (lambda x: np.sin(6 * x), lambda x: np.sin(6 * x)),
+    "a faint copy": (lambda x: np.sin(20 * x), lambda x: x + 0.1 * np.sin(20 * x)),
+    "two lines": (lambda x: 4 * x, lambda x: 0.3 * x),
+    "another wave": (lambda x: np.sin(5 * x), lambda x: np.cos(7 * x)),
+}
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_a_linear_column_that_follows_a_smooth_one_keeps_its_coefficient(name):
+    rng, (follow, curve), runs = np.random.default_rng(0), SHAPES[name], []
+    for x in rng.random((30, N)):
+        z = rng.normal(follow(x), 0.1)
+        model = WaveletRegressor(linear=[1]).fit(np.c_[x, z], rng.normal(curve(x) + z, 0.3))
+        runs.append(model.summary())
+    runs = pd.concat(runs)
+    efficient = 0.3 / 0.1 / np.sqrt(N)  # only z less its mean given x tells of the coefficient
+    assert runs["se"].mean() == pytest.approx(efficient, rel=0.15)
+    assert runs["estimate"].mean() == pytest.approx(1, abs=3 * efficient / np.sqrt(30))
+
+
+def test_months_beside_a_trend_are_still_told_apart_by_smoothness():
+    day = np.arange(3 * 360)
+    month, rng = day // 30 % 12, np.random.default_rng(1)
+    X = pd.DataFrame({"day": day, "month": pd.Categorical(month)})
+    model = WaveletRegressor(linear=["month"]).fit(X, rng.normal(day / 360 + month % 5, 0.5))
+    assert model.summary()["se"].max() < 1.2 * 0.5 * np.sqrt(2 / 90)  # two means of 90 days
+    np.testing.assert_allclose(model.coef_, np.arange(1, 12) % 5, atol=0.25)
+
+
+def test_the_unshrunk_part_of_a_line_runs_on_past_the_data():
+    rng = np.random.default_rng(2)
+    x = rng.random(N)
+    z = rng.normal(4 * x, 0.5)
+    model = WaveletRegressor(linear=[1]).fit(np.c_[x, z], rng.normal(5 * x + z, 0.1))
+    assert model.predict([[1.4, 0]]) == pytest.approx(7, abs=0.3)
