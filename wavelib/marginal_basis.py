@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import linalg, sparse
 from sklearn.utils import gen_batches
 
@@ -97,7 +98,7 @@ def own_density(basis: Basis, B: sparse.csr_array) -> np.ndarray:
     """The wavelet estimate of the joint density, at the rows from which it is made."""
     n, width, cells = B.shape[0], basis.phi.width, np.cumprod(basis.sizes, dtype=float)
     if cells[-1] > MOST_COEFFICIENTS:
-        raise ValueError(f"level={basis.levels} is too fine for a joint density estimate.")
+        raise ValueError(f"level={basis.levels} is too fine for a joint density. Use a lower one.")
     values, columns = (part[:, 1:].reshape(n, -1, width) for part in _to_rows(B))
 
     def others(rows: slice) -> sparse.csr_array:
@@ -109,10 +110,16 @@ def own_density(basis: Basis, B: sparse.csr_array) -> np.ndarray:
             product = np.einsum("ik,il->ikl", values[rows, axis], product).reshape(index.shape)
         return _from_rows(product, index, int(cells[-1]))
 
-    first = values[:, 0, ::-1]
-    runs = list(gen_batches(n, 2**20 // width ** (len(cells) - 1) + 1))
-    sums = reduce(np.add, (others(rows).T @ first[rows] for rows in runs))
-    coefficients = sum(np.roll(sums[:, k], k) for k in range(width))
-    windows = np.column_stack([np.roll(coefficients, -k) for k in range(width)])
-    at_rows = np.vstack([others(rows) @ windows for rows in runs])
-    return 2.0 ** sum(basis.levels) * np.sum(at_rows * first, axis=1) / n
+    # The first axis's k-th shift is k places further on, so it reads a window of the coefficients.
+    coefficients, result = np.zeros(int(cells[-1]) + width - 1), np.zeros(n)
+    windows = sliding_window_view(coefficients, int(cells[-1]), writeable=True)[::-1]
+    runs = list(gen_batches(n, 2**19 // width ** (len(cells) - 1) + 1))
+    for rows in runs:
+        products = others(rows).T
+        for window, first in zip(windows, values[rows, 0].T, strict=True):
+            window += products @ first
+    for rows in runs:
+        products = others(rows)
+        for window, first in zip(windows, values[rows, 0].T, strict=True):
+            result[rows] += first * (products @ window)
+    return 2.0 ** sum(basis.levels) * result / n
