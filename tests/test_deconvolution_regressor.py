@@ -16,7 +16,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from wavelib import DeconvolutionRegressor, Gamma, Gaussian, Laplace, TheoremPenalty
 from wavelib.deconvolution import deconvolving_kernel
-from wavelib.kernel_means import GRIDDED_ABOVE
+from wavelib.kernel_means import KernelMeans
 
 NOISE = Laplace(scale=0.075)
 GRID = np.linspace(0.1, 0.9, 17)[:, None]
@@ -200,6 +200,69 @@ def test_a_thin_tail_follows_its_own_data():
     assert_allclose(model.predict(points), np.log(points[:, 0]), atol=0.25)
 
 
+def test_the_noise_is_undone_in_thin_tails():
+    rng, noise = np.random.default_rng(0), Laplace(sd=0.4)
+    X, points = rng.normal(size=(50_000, 1)), np.array([[-2.75], [-2.5], [2.5], [2.75]])
+    W, y = X + noise.sample(X.shape, rng=rng), X[:, 0] + rng.normal(0, 0.3, len(X))
+    undone, ignored = (DeconvolutionRegressor(g).fit(W, y).predict(points) for g in (noise, None))
+    assert np.mean(undone / points[:, 0]) == pytest.approx(1, abs=0.05)
+    assert np.mean(ignored / points[:, 0]) == pytest.approx(1 / 1.16, abs=0.05)  # the reliability
+
+
+@pytest.mark.parametrize("n", [1000, 30_000])
+def test_exact_covariates_give_a_smooth_curve(n):
+    x = np.linspace(0, 1, 2001)[:, None]
+    fits = [DeconvolutionRegressor().fit(*sample(n, 1, Laplace(scale=0), k)) for k in range(3)]
+    rise_and_fall = np.mean([abs(np.diff(model.predict(x))).sum() for model in fits])
+    assert rise_and_fall < 1.15 * 4  # the sine's own is 4
+
+
+@pytest.mark.parametrize("noise", [NOISE, Laplace(scale=0)])
+@pytest.mark.parametrize("wild", [10, -999, 1e30])
+def test_one_wild_response_changes_little(noise, wild):
+    W, y = sample(noise=noise)
+    clean = DeconvolutionRegressor(noise).fit(W, y).predict(GRID)
+    y[0] = wild
+    assert_allclose(DeconvolutionRegressor(noise).fit(W, y).predict(GRID), clean, atol=0.03)
+    assert y[0] == wild
+
+
+def test_rare_events_keep_their_rate():
+    rng = np.random.default_rng(0)
+    X, y = rng.random((3000, 1)), 1.0 * (rng.random(3000) < 0.01)
+    assert DeconvolutionRegressor().fit(X, y).predict(X).mean() == pytest.approx(y.mean(), rel=0.15)
+
+
+def test_a_peak_of_a_ten_thousandth_of_the_domain():
+    def peak(x):
+        return 5 * np.exp(-(((x[:, 0] - 0.4) / 1e-4) ** 2) / 2)
+
+    rng, points = np.random.default_rng(0), 0.4 + np.array([[0], [1e-4], [3e-4], [1e-3]])
+    X = rng.random((300_000, 1))
+    model = DeconvolutionRegressor().fit(X, peak(X) + rng.normal(0, 0.3, len(X)))
+    assert_allclose(model.predict(points), peak(points), atol=0.5)
+
+
+def test_rows_that_crowd_into_a_thousandth_of_the_domain():
+    X, y = sample(3000, noise=Laplace(scale=0))
+    X[::3] += 3000
+    assert rmse(DeconvolutionRegressor().fit(X, y), np.r_[GRID, GRID + 3000]) < 0.06
+
+
+def test_a_biased_local_mean_has_no_say_among_many_rows():
+    rng = np.random.default_rng(0)
+    X, points = rng.standard_t(3, (10_000, 3)), np.array([[0, 0.5, 0.8], [-1, 0, -0.5]])
+    model = DeconvolutionRegressor().fit(X, np.tanh(2 * X[:, 2]) + rng.normal(0, 0.3, len(X)))
+    assert_allclose(model.predict(points), np.tanh(2 * points[:, 2]), atol=0.08)
+
+
+def test_a_fixed_level_gives_way_in_a_gap():
+    X, y = sample(2000, noise=Laplace(scale=0))
+    X[::2] += 10
+    model = DeconvolutionRegressor(level=5).fit(X, y / 10 + (X[:, 0] > 5))
+    assert_allclose(model.predict([[0.5], [2], [9], [10.5]]), [0, 0, 1, 1], atol=0.1)
+
+
 def test_edges_outside_and_a_single_point():
     W, _ = sample(noise=Laplace(scale=0))
     model = DeconvolutionRegressor().fit(W, 1 + W[:, 0])
@@ -267,7 +330,7 @@ def test_limits_are_refused_before_the_work():
     with pytest.raises(ValueError, match="the limit for one call"):
         DeconvolutionRegressor(NOISE).fit(W[:, :4], y).predict(W[:, :4])
     with pytest.raises(ValueError, match="the limit for one call"):
-        DeconvolutionRegressor().fit(W[:, :2], y).predict(W.reshape(-1, 2).repeat(3, axis=0))
+        DeconvolutionRegressor().fit(W[:, :2], y).predict(np.zeros((5_000_000, 2)))
 
 
 def test_many_rows_of_two_columns_give_the_unbinned_estimate(monkeypatch):
@@ -276,11 +339,12 @@ def test_many_rows_of_two_columns_give_the_unbinned_estimate(monkeypatch):
     W, y = X + NOISE.sample(n, rng=rng)[:, None] * [1, 0], sine(X) + rng.normal(0, 0.25, n)
     points = np.r_[X[:12], [[2, 2]]]  # the last is in a thin tail
     model = DeconvolutionRegressor({0: NOISE})
-    binned = model.fit(W, y).inspect(points)
-    monkeypatch.delitem(GRIDDED_ABOVE, 2)
-    exact = model.fit(W, y).inspect(points)
-    standard_error = np.nansum(exact.weights * np.sqrt(exact.variances / n), axis=1)
-    assert 0 < max(abs(binned.prediction - exact.prediction) / standard_error) < 0.1
+    binned = model.fit(W, y).predict(points)
+    monkeypatch.setattr(KernelMeans, "bin", lambda self: None)
+    exact = model.fit(W, y).predict(points)
+    error = np.sqrt(np.mean((exact - sine(points))[:12] ** 2))
+    assert 0 < np.sqrt(np.mean((binned - exact)[:12] ** 2)) < 0.1 * error
+    assert binned[12] == pytest.approx(exact[12], abs=0.02)
 
 
 def test_inspect_holds_few_pairs_of_candidates_at_a_time():
@@ -335,7 +399,8 @@ def test_table_and_plot_show_the_choice(d):
     seen = DeconvolutionRegressor(NOISE).fit(*sample(d=d)).inspect(np.full((2, d), [[0.3], [0.6]]))
     table = seen.table(1)
     assert table["chosen"].idxmax() == table["criterion"].idxmin()
-    assert (table["weight"] * table["estimate"]).sum() == pytest.approx(seen.prediction[1])
+    blend = (table["weight"] * table["estimate"]).sum()  # the local mean has what little is left
+    assert blend == pytest.approx(seen.prediction[1], abs=0.01)
     drawn = seen.plot(1).axes[1].lines[0].get_ydata()
     assert drawn.min() == table["criterion"].min()
 

@@ -2,66 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
-from functools import lru_cache
+from collections.abc import Hashable
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from scipy.spatial import KDTree
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import r2_score
 
-from wavelib import inputs, selection
+from wavelib import inputs
 from wavelib.deconvolution import refuse_unsuitable
-from wavelib.kernel_means import BLOCK, GridMeans, KernelMeans, TensorKernel, kernel_table
+from wavelib.kernel_means import BLOCK
+from wavelib.level_rules import COARSEST, FINEST, PublishedRule, RatioRule, Setup, tame_range
 from wavelib.noise import NoiseLaw, NoNoise
 from wavelib.selection import Selection, TheoremPenalty
 
 MOST_COLUMNS = 10
-MOST_CANDIDATES = 500
 MOST_WORK = 3e10  # kernel values in one call: a few minutes
-COARSEST, FINEST = -1, 10  # the default rule's levels
-DENSITY_PENALTY = 0.5  # times log n times the variance; set by the error on known densities
 THINNEST = 1 / 20  # the least share of a given domain that the readings may span
-
-
-@lru_cache(maxsize=32)
-def _family(
-    kind: str, wavelet: str, laws: tuple[NoiseLaw, ...], n: int, fixed: tuple[float, ...] | None
-) -> tuple[TensorKernel, np.ndarray]:
-    """The kernel at every candidate level, and the table of the candidates' minima."""
-    if kind == "projection":
-        levels = np.array([fixed]) if fixed else _published_levels(n, len(laws))
-    elif fixed:  # with the coarser levels to fall back on where the data are sparse
-        levels = np.minimum(np.arange(COARSEST, max(fixed) + 0.5, 0.5)[:, None], fixed)
-    else:
-        levels = _affordable_levels(kind, wavelet, laws, n)
-    return TensorKernel(kind, levels, wavelet, laws), selection.meets(levels)
-
-
-def _published_levels(n: int, d: int) -> np.ndarray:
-    """The paper's set J, equation (8)."""
-    j = np.arange(n.bit_length())
-    levels = selection.levels_within([j] * d, [2**j] * d, n // np.log(n) ** 2)
-    if len(levels) > 4 * MOST_CANDIDATES:
-        raise ValueError(
-            f"With {n} rows and {d} columns the paper's rule has {len(levels)} "
-            f"candidates, and the limit is {4 * MOST_CANDIDATES}. Use rule='ratio'."
-        )
-    return levels
-
-
-def _affordable_levels(kind: str, wavelet: str, laws: tuple[NoiseLaw, ...], n: int) -> np.ndarray:
-    """The levels whose variance is at most n / 2 times that of the coarsest."""
-    step = 0.5 if len(laws) <= 2 else 1
-    j = np.arange(COARSEST if kind == "averaged" else 0, FINEST + step, step)
-    norms = [[2.0**k * np.sum(kernel_table(kind, k, wavelet, g)[1] ** 2) for k in j] for g in laws]
-    costs = [np.maximum.accumulate(norm) / norm[0] for norm in norms]
-    budget = 1.001 * n / 2  # a little over, so that rounding decides no tie
-    while len(levels := selection.levels_within([j] * len(laws), costs, budget)) > MOST_CANDIDATES:
-        budget /= 2
-    return levels
 
 
 class DeconvolutionRegressor(RegressorMixin, BaseEstimator):
@@ -78,8 +36,8 @@ class DeconvolutionRegressor(RegressorMixin, BaseEstimator):
     wavelet : str
         Its scaling function must have more derivatives than the noise's degree of ill-posedness.
     level : number or sequence, optional
-        A fixed level, or one for each column. The default rule goes below it only where the
-        data are too sparse for it.
+        A fixed level, or one for each column. Where the data are too sparse for it, the
+        default rule takes a local mean.
     domain : (low, high) or a sequence of such pairs, optional
         Where X lies, and the width of one cell of level 0. By default it is estimated.
     rule : {"ratio", "practical"} or TheoremPenalty
@@ -167,21 +125,10 @@ class DeconvolutionRegressor(RegressorMixin, BaseEstimator):
         self._laws = tuple(law.rescaled(1 / width) for law, width in zip(laws, widths, strict=True))
 
         level = self._fixed_level(d)
-        kinds = {"averaged": level} if self.rule == "ratio" else {"projection": level, "sinc": None}
-        self._families = [
-            _family(kind, self.wavelet, self._laws, n, fixed) for kind, fixed in kinds.items()
-        ]
-        self.levels_ = self._families[0][0].levels
-        self._y_range = y.min(), y.max()
-        self._y_origin = y.mean() if self.rule == "ratio" else 0.0
-        self._y_unit = max(abs(end - self._y_origin) for end in self._y_range) or 1.0
-        levels = np.concatenate([kernel.levels for kernel, _ in self._families])
-        W = self._to_cube(W)
-        means = GridMeans if GridMeans.suits(W, self._families[0][0]) else KernelMeans
-        self._means = means(W, (y - self._y_origin) / self._y_unit, levels)
-        if self.rule == "ratio":
-            self._readings = KDTree(W, leafsize=256, balanced_tree=False)
-            self._inside = _in_cube(W).sum()
+        setup = Setup(self.columns_, self._laws, self.wavelet, level, self.rule, self.gamma)
+        rule = RatioRule if self.rule == "ratio" else PublishedRule
+        self._rule = rule(setup, self._to_cube(W), y)
+        self.levels_ = self._rule.kernel.levels
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -190,9 +137,9 @@ class DeconvolutionRegressor(RegressorMixin, BaseEstimator):
 
     def inspect(self, X: Any) -> Selection:
         """Every candidate's estimate, penalty and criterion at each row of X, and the choice."""
-        points = self._points(X)
+        points = self._placed(self._points(X))
         self._refuse_long_work(points)
-        return self._select(self._placed(points))
+        return self._rule(points)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² for new noisy readings, so that cross-validation does not reward ignoring the noise.
@@ -207,7 +154,7 @@ class DeconvolutionRegressor(RegressorMixin, BaseEstimator):
         errors = np.array([rng.permutation(stratum.mean(axis=1)) for stratum in strata]).T
         true = readings[:, None] - errors
         estimate, density = self._evaluate(true.reshape(-1, len(strata))).reshape(2, -1, count)
-        weights = density.clip(0) * _in_cube(true) + 1e-6
+        weights = density.clip(0) * ((true >= 0) & (true <= 1)).all(axis=-1) + 1e-6
         predicted = np.average(estimate, axis=1, weights=weights)
         return r2_score(inputs.response(y, len(readings)), predicted, sample_weight=sample_weight)
 
@@ -233,10 +180,9 @@ class DeconvolutionRegressor(RegressorMixin, BaseEstimator):
         if self.level is None:
             return None
         level = _floats(self.level)
-        finest = FINEST if self.rule == "ratio" else 20
-        if level.shape not in [(), (d,)] or not ((level >= COARSEST) & (level <= finest)).all():
+        if level.shape not in [(), (d,)] or not ((level >= COARSEST) & (level <= FINEST)).all():
             raise ValueError(
-                f"level is a number from {COARSEST} to {finest}, or one for each of the {d} "
+                f"level is a number from {COARSEST} to {FINEST}, or one for each of the {d} "
                 f"column(s); got {self.level!r}."
             )
         return tuple(np.broadcast_to(self.level, d).tolist())
@@ -250,11 +196,11 @@ class DeconvolutionRegressor(RegressorMixin, BaseEstimator):
 
     def _placed(self, points: np.ndarray) -> np.ndarray:
         """The default rule stays in the domain, on a fine grid that bounds the work for a curve."""
-        grid = 2 ** (FINEST + 3)
+        grid = 2.0 ** np.ceil(max(self.levels_.max(), 10) + 3)
         return np.round(points.clip(0, 1) * grid) / grid if self.rule == "ratio" else points
 
     def _refuse_long_work(self, points: np.ndarray) -> None:
-        each = sum(self._means.work(kernel) + meet.size for kernel, meet in self._families)
+        each = self._rule.means.work(points) / len(points) + len(self.levels_) ** 2
         if len(points) * each > MOST_WORK:
             raise ValueError(
                 f"Evaluating this fit at {len(points)} points would take many minutes; the limit "
@@ -268,106 +214,9 @@ class DeconvolutionRegressor(RegressorMixin, BaseEstimator):
             distinct, index = np.unique(points[:, 0], return_inverse=True)
             points = distinct[:, None]
         self._refuse_long_work(points)
-        step = 2**19 // max(len(meet) for _, meet in self._families)
-        parts = (self._select(points[at : at + step]) for at in range(0, len(points), step))
+        step = BLOCK // 2 // len(self.levels_)
+        parts = (self._rule(points[at : at + step]) for at in range(0, len(points), step))
         return np.hstack([(part.prediction, part.density) for part in parts])[:, index]
-
-    def _select(self, points: np.ndarray) -> Selection:
-        return self._ratio_rule(points) if self.rule == "ratio" else self._published_rule(points)
-
-    def _published_rule(self, points: np.ndarray) -> Selection:
-        """Equation (11): the numerator at its chosen level, over a separate density estimate."""
-        (kernel, meet), n, unit = self._families[0], self._means.n, self._y_unit  # unit is max |Y|
-        mean = self._means(kernel, points)
-        estimates, variances = unit * mean.yt, unit**2 * _sample_variance(mean.yt, mean.y2t2, n)
-        if isinstance(self.rule, TheoremPenalty):
-            penalties = self.rule(variances, mean.peak, n, self.gamma)
-        else:
-            penalties = selection.practical_penalty(variances, mean.peak, unit, n, self.gamma)
-        criterion = _in_blocks(selection.goldenshluger_lepski, estimates, penalties, meet)
-        chosen = criterion.argmin(axis=1)[:, None] == np.arange(len(meet))
-        density = self._published_density(points)
-        return Selection(
-            columns=self.columns_,
-            levels=self.levels_,
-            estimates=estimates,
-            variances=variances,
-            peaks=mean.peak,
-            penalties=penalties,
-            criterion=criterion,
-            weights=chosen.astype(float),
-            density=density,
-            prediction=estimates[chosen] / np.maximum(density, n**-0.5),
-        )
-
-    def _published_density(self, points: np.ndarray) -> np.ndarray:
-        (kernel, meet), n = self._families[1], self._means.n
-        mean = self._means(kernel, points)
-        penalties = np.sqrt(DENSITY_PENALTY * _sample_variance(mean.t, mean.t2, n) * np.log(n) / n)
-        chosen = _in_blocks(selection.comte_lacour, mean.t, penalties, meet).argmin(axis=1)
-        return mean.t[np.arange(len(points)), chosen]
-
-    def _ratio_rule(self, points: np.ndarray) -> Selection:
-        """The same criterion, applied to the ratios mean(YT) / mean(T), which it then blends."""
-        [(kernel, meet)], n, d, unit = self._families, self._means.n, points.shape[1], self._y_unit
-        mean = self._means(kernel, points)
-        density, least_density = mean.t, 1e-3 / n * mean.peak
-        # A level takes part where its density is well above zero, and is not all due to the
-        # kernel's far lobes. The coarsest always does.
-        usable = density > min(3, n**0.25 / 1.3) * np.sqrt(mean.t2 / n) + least_density
-        usable &= mean.t2 > density * mean.peak / 3**d
-        usable[:, 0] = True
-        divisor = np.where(usable, density.clip(least_density), np.nan)
-        ratio = mean.yt / divisor
-        # The delta method: the ratio varies as the mean of (Y - ratio) T, over the density.
-        spread = mean.y2t2 - 2 * ratio * mean.yt2 + ratio**2 * mean.t2
-        variances = spread.clip(1e-12 * mean.t2) / divisor**2
-        penalties = np.sqrt(2 * self.gamma * variances * np.log(n) / n)
-        criterion = _in_blocks(selection.goldenshluger_lepski, ratio, penalties, meet)
-        if self.level is None:
-            weights = np.where(usable, (criterion + 1e-6) ** (-2.0 - 2 * d), 0)
-        else:  # all on the finest usable level
-            weights = 1.0 * (np.cumsum(usable[:, ::-1], axis=1)[:, ::-1] == 1) * usable
-        weights /= weights.sum(axis=1, keepdims=True)
-        estimates = self._y_origin + unit * ratio
-        blend = np.nansum(weights * estimates, axis=1).clip(*self._y_range)
-        return Selection(
-            columns=self.columns_,
-            levels=self.levels_,
-            estimates=estimates,
-            variances=unit**2 * variances,
-            peaks=mean.peak,
-            penalties=unit * penalties,
-            criterion=unit * criterion,
-            weights=weights,
-            density=(weights * density).sum(axis=1),
-            prediction=self._bridged(points, blend),
-        )
-
-    def _bridged(self, points: np.ndarray, estimate: np.ndarray) -> np.ndarray:
-        """In gaps and thin tails the kernel's far lobes outweigh its centre: use a local mean."""
-        (n, d), expected = self._readings.data.shape, points + [law.mean for law in self._laws]
-        neighbours = min(n, max(12, int(n**0.5 / 2)))
-        distances, _ = self._readings.query(expected, [neighbours // 4, neighbours], p=np.inf)
-        nearest, radius = distances.T
-        # The local mean takes over as the neighbours get much farther than in a uniform design.
-        if_uniform = (neighbours / max(self._inside, neighbours)) ** (1 / d) / 2
-        share = np.interp(radius / max(if_uniform, 0.002), [2.5, 4], [0, 1])
-        sparse = share > 0
-        reach = np.minimum(1.5 * radius, 3 * nearest + if_uniform + 0.002)  # spare a lone cluster
-        local = self._means.local_mean(expected[sparse], reach[sparse], self._readings)
-        local = self._y_origin + self._y_unit * local
-        estimate[sparse] += share[sparse] * (local - estimate[sparse])
-        return estimate
-
-
-def _in_blocks(
-    rule: Callable[..., np.ndarray], estimates: np.ndarray, penalties: np.ndarray, meet: np.ndarray
-) -> np.ndarray:
-    """A criterion, for a few points at a time: each compares every pair of candidates."""
-    step = max(1, BLOCK // meet.size)
-    blocks = (slice(at, at + step) for at in range(0, len(estimates), step))
-    return np.vstack([rule(estimates[points], penalties[points], meet) for points in blocks])
 
 
 def _floats(option: Any) -> np.ndarray:
@@ -378,24 +227,10 @@ def _floats(option: Any) -> np.ndarray:
         return np.array(np.nan)
 
 
-def _sample_variance(mean: np.ndarray, mean_square: np.ndarray, n: int) -> np.ndarray:
-    return np.maximum(mean_square - mean**2, 0) * (n / (n - 1))
-
-
-def _in_cube(points: np.ndarray) -> Any:
-    return ((points >= 0) & (points <= 1)).all(axis=-1)
-
-
 def _true_range(readings: np.ndarray, noise: NoiseLaw) -> np.ndarray:
-    """Where X lies: the range of the readings, less wild ones and less what the noise adds."""
-    n = len(readings)
-    ranks = [1 + n // 100, -2 - n // 100]
-    bulk = np.partition(readings, ranks)[ranks]
-    if width := bulk[1] - bulk[0]:
-        readings = readings[(readings >= bulk[0] - width) & (readings <= bulk[1] + width)]
+    """Where X lies: the range of the readings, less wild ones, and shrunk to the spread of X."""
+    low, high = tame_range(readings, 1 + len(readings) // 100)
+    readings = readings[(readings >= low) & (readings <= high)]
     centre, reliability = readings.mean(), max(1 - (noise.sd / readings.std()) ** 2, 0.05)
-    low, high = centre + np.sqrt(reliability) * (bulk - centre)  # shrunk to the spread of X
-    longest = noise.sd * np.log(n) / np.sqrt(2)  # about the largest of n Laplace errors
-    low = min(low, readings.min() + longest, centre - noise.sd / 4)
-    high = max(high, readings.max() - longest, centre + noise.sd / 4)
-    return np.array([low, high]) - noise.mean
+    ends = np.array([readings.min(), readings.max()])
+    return centre + np.sqrt(reliability) * (ends - centre) - noise.mean

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
+from scipy import stats
 
 
 class NoiseLaw(ABC):
@@ -33,6 +33,7 @@ class NoiseLaw(ABC):
     """
 
     ill_posedness: float
+    _standard: Any  # the law of scale 1, from scipy.stats
     _standard_mean = 0.0
     _standard_sd = 1.0
 
@@ -68,11 +69,14 @@ class NoiseLaw(ABC):
 
     def pdf(self, delta: ArrayLike) -> np.ndarray:
         """The density g."""
-        return self._pdf(np.asarray(delta) / self.scale) / self.scale
+        if not self.scale:
+            raise ValueError(f"{self!r} is an exact reading, which has no noise density.")
+        return self._standard.pdf(np.divide(delta, self.scale)) / self.scale
 
     def cdf(self, delta: ArrayLike) -> np.ndarray:
         """The distribution function."""
-        return self._cdf(np.asarray(delta) / self.scale)
+        u = np.asarray(delta)
+        return self._standard.cdf(u / self.scale) if self.scale else np.heaviside(u, 1)
 
     def fourier(self, t: ArrayLike) -> np.ndarray:
         """The Fourier transform ∫ exp(-itu) g(u) du."""
@@ -80,7 +84,7 @@ class NoiseLaw(ABC):
 
     def sample(self, size: int | tuple[int, ...], *, rng: Any = None) -> np.ndarray:
         """Draw errors; ``rng`` is a seed or a numpy generator."""
-        return self.scale * self._sample(np.random.default_rng(rng), size)
+        return self.scale * self._standard.rvs(size, np.random.default_rng(rng))
 
     def _arguments(self) -> str:
         size = repr(self.column) if self.column else f"{getattr(self, self._given):.12g}"
@@ -99,16 +103,7 @@ class NoiseLaw(ABC):
         return hash(self._key())
 
     @abstractmethod
-    def _pdf(self, u: np.ndarray) -> np.ndarray: ...
-
-    @abstractmethod
-    def _cdf(self, u: np.ndarray) -> np.ndarray: ...
-
-    @abstractmethod
     def _fourier(self, t: np.ndarray) -> np.ndarray: ...
-
-    @abstractmethod
-    def _sample(self, rng: np.random.Generator, size: Any) -> np.ndarray: ...
 
 
 class Laplace(NoiseLaw):
@@ -127,19 +122,10 @@ class Laplace(NoiseLaw):
     """
 
     ill_posedness = 2.0
-    _standard_sd = 2**0.5
-
-    def _pdf(self, u: np.ndarray) -> np.ndarray:
-        return np.exp(-np.abs(u)) / 2
-
-    def _cdf(self, u: np.ndarray) -> np.ndarray:
-        return np.where(u < 0, self._pdf(u), 1 - self._pdf(u))
+    _standard, _standard_sd = stats.laplace(), 2**0.5
 
     def _fourier(self, t: np.ndarray) -> np.ndarray:
         return 1 / (1 + t**2)
-
-    def _sample(self, rng: np.random.Generator, size: Any) -> np.ndarray:
-        return rng.laplace(size=size)
 
 
 class Gaussian(NoiseLaw):
@@ -157,21 +143,13 @@ class Gaussian(NoiseLaw):
     """
 
     ill_posedness = np.inf
+    _standard = stats.norm()
 
     def __init__(self, *, sd: float | str) -> None:
         super().__init__(sd=sd)
 
-    def _pdf(self, u: np.ndarray) -> np.ndarray:
-        return np.exp(-(u**2) / 2) / np.sqrt(2 * np.pi)
-
-    def _cdf(self, u: np.ndarray) -> np.ndarray:
-        return special.ndtr(u)
-
     def _fourier(self, t: np.ndarray) -> np.ndarray:
         return np.exp(-(t**2) / 2)
-
-    def _sample(self, rng: np.random.Generator, size: Any) -> np.ndarray:
-        return rng.standard_normal(size)
 
 
 class Gamma(NoiseLaw):
@@ -198,24 +176,14 @@ class Gamma(NoiseLaw):
         if not (isinstance(shape, Real) and 0 < float(shape) < np.inf):
             raise ValueError(f"The shape of Gamma noise must be a positive number; got {shape!r}.")
         self.shape = self.ill_posedness = self._standard_mean = float(shape)
-        self._standard_sd = self.shape**0.5
+        self._standard, self._standard_sd = stats.gamma(self.shape), self.shape**0.5
         super().__init__(scale=scale, sd=sd)
 
     def _arguments(self) -> str:
         return f"shape={self.shape:g}, {super()._arguments()}"
 
-    def _pdf(self, u: np.ndarray) -> np.ndarray:
-        log_density = special.xlogy(self.shape - 1, np.abs(u)) - np.abs(u)
-        return np.where(u < 0, 0.0, np.exp(log_density - special.gammaln(self.shape)))
-
-    def _cdf(self, u: np.ndarray) -> np.ndarray:
-        return special.gammainc(self.shape, np.maximum(u, 0))
-
     def _fourier(self, t: np.ndarray) -> np.ndarray:
         return np.power(1 + 1j * t, -self.shape)
-
-    def _sample(self, rng: np.random.Generator, size: Any) -> np.ndarray:
-        return rng.standard_gamma(self.shape, size)
 
 
 class NoNoise(NoiseLaw):
@@ -235,15 +203,11 @@ class NoNoise(NoiseLaw):
     def _arguments(self) -> str:
         return ""
 
-    def _pdf(self, u: np.ndarray) -> np.ndarray:
-        raise ValueError("An exact reading has no noise density.")
-
-    _cdf = _pdf
-
     def _fourier(self, t: np.ndarray) -> np.ndarray:
         return np.ones_like(t, dtype=float)
 
-    def _sample(self, rng: np.random.Generator, size: Any) -> np.ndarray:
+    def sample(self, size: int | tuple[int, ...], *, rng: Any = None) -> np.ndarray:
+        """Zeros, which leave the generator as it was."""
         return np.zeros(size)
 
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cache, reduce
 from itertools import product
-from math import ceil, comb, log2
+from math import ceil, log2
 
 import numpy as np
 import pywt
+from numpy.polynomial.polynomial import polypow
 from numpy.typing import ArrayLike
 from scipy.linalg import convolution_matrix
 
@@ -115,12 +116,11 @@ class ScalingFunction:
     def fourier(self, t: ArrayLike) -> np.ndarray:
         """Evaluate the Fourier transform ∫ exp(-itx) φ(x) dx as an infinite product."""
         t = np.asarray(t, dtype=float)
-        halvings = 20 + ceil(log2(np.abs(t).max(initial=1)))
-        centre = np.arange(len(self.mask)) @ self.mask / 2
-        transform = np.exp(-1j * centre * t / 2.0**halvings)  # all the remaining factors
-        for step in range(1, halvings + 1):
-            transform = transform * _symbol(self.mask, t / 2.0**step)
-        return transform
+        halvings = ceil(log2(np.abs(t).max(initial=1)))
+        blocks = np.array_split(t.ravel(), 1 + t.size // 8192)  # small enough for the CPU's cache
+        rest = _transform_near_zero(self.name)
+        parts = [_factors(self.mask, s, halvings) * rest(s / 2.0**halvings) for s in blocks]
+        return np.concatenate(parts).reshape(t.shape)[()]
 
     def _locate(self, x: np.ndarray, derivative: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Split x into its integer part, its row of the table and the way to the next row."""
@@ -148,13 +148,20 @@ def _symbol(mask: np.ndarray, t: np.ndarray) -> np.ndarray:
     return np.polyval(mask[::-1], np.exp(-1j * t)) / 2
 
 
-def _binomial(order: int) -> np.ndarray:
-    return np.array([comb(order, k) for k in range(order + 1)], dtype=float)
+def _factors(mask: np.ndarray, t: np.ndarray, count: int) -> np.ndarray:
+    return reduce(np.multiply, (_symbol(mask, t / 2.0**k) for k in range(1, count + 1)), np.ones(1))
+
+
+@cache
+def _transform_near_zero(name: str) -> np.polynomial.Chebyshev:
+    """On [-1, 1] the whole product is so smooth that one polynomial gives it to rounding error."""
+    mask = _mask(name)
+    return np.polynomial.Chebyshev.interpolate(lambda t: _factors(mask, t, 60), len(mask) + 24)
 
 
 def _reduced(mask: np.ndarray, order: int) -> np.ndarray:
     """Divide the mask by ((1 + z) / 2) ** order, each factor being one box that smooths φ."""
-    multiply = convolution_matrix(_binomial(order) / 2**order, len(mask) - order)
+    multiply = convolution_matrix(polypow([0.5, 0.5], order), len(mask) - order)
     return np.linalg.lstsq(multiply, mask, rcond=0)[0]
 
 
@@ -184,7 +191,7 @@ def _table(name: str, derivative: int) -> np.ndarray:
     for _ in range(depth):
         values = np.vstack([values @ left.T, values @ right.T])
     last = np.append(values[0, 1:], 0) if size > 1 else values[0]  # Haar's box is flat
-    signs = _binomial(derivative) * (-1.0) ** np.arange(derivative + 1)
+    signs = polypow([1, -1], derivative)
     table = np.vstack([values, last]) @ convolution_matrix(signs, size).T
     table.flags.writeable = False
     return table

@@ -51,10 +51,13 @@ def goldenshluger_lepski(
     >>> goldenshluger_lepski(estimates, penalties, meets(np.array([[0], [1], [2]])))
     array([0.91, 0.2 , 1.  ])
     """
-    gap = np.abs(estimates[..., meet] - estimates[..., None, :])  # indexed by j, then j'
-    at_meet = penalties[..., meet]
-    bias = np.fmax.reduce(gap - penalties[..., None, :] - at_meet, axis=-1, initial=0)
-    return bias + penalties + np.fmax.reduce(at_meet, axis=-1)
+    estimates, penalties = (a.T.copy() for a in np.broadcast_arrays(estimates, penalties))
+    criterion = penalties.astype(float)
+    for j, lower in enumerate(meet):  # j against every j', whose minimum with j is in `lower`
+        gap, at_meet = np.abs(estimates[lower] - estimates), penalties[lower]
+        bias = np.fmax.reduce(gap - penalties - at_meet, initial=0)
+        criterion[j] += bias + np.fmax.reduce(at_meet)
+    return criterion.T
 
 
 def comte_lacour(estimates: np.ndarray, penalties: np.ndarray, meet: np.ndarray) -> np.ndarray:
@@ -68,8 +71,8 @@ def comte_lacour(estimates: np.ndarray, penalties: np.ndarray, meet: np.ndarray)
     >>> comte_lacour(np.array([0.0, 1.0]), np.array([0.01, 0.1]), meets(np.array([[0], [1]])))
     array([0.91, 0.1 ])
     """
-    gap = np.abs(estimates[..., meet] - estimates[..., None, :])
-    return (gap - penalties[..., None, :]).max(axis=-1, initial=0) + penalties
+    gaps = (np.abs(estimates[..., lower] - estimates) - penalties for lower in meet)
+    return np.stack([gap.max(axis=-1, initial=0) for gap in gaps], axis=-1) + penalties
 
 
 def practical_penalty(variance: Any, peak: Any, largest_y: Any, n: int, gamma: float) -> Any:
@@ -137,8 +140,8 @@ class Selection:
         default rule, and of the numerator under the paper's. ``variances`` is n times their
         estimated variance, and ``peaks`` is the kernel's largest absolute value.
     density, prediction : ndarray
-        At each point, the estimates of the density (on the unit cube) and of m. Where readings are
-        sparse, the default rule's prediction is a local mean of the responses, not the blend.
+        At each point, the estimates of the density (on the unit cube) and of m. What the default
+        rule's weights lack of 1 goes to a deconvolved local mean, mostly where readings are sparse.
 
     Examples
     --------
