@@ -41,3 +41,13 @@ def test_the_unshrunk_part_of_a_line_runs_on_past_the_data():
     z = rng.normal(4 * x, 0.5)
     model = WaveletRegressor(linear=[1]).fit(np.c_[x, z], rng.normal(5 * x + z, 0.1))
     assert model.predict([[1.4, 0]]) == pytest.approx(7, abs=0.3)
+
+
+def test_a_term_that_its_twin_has_shrunk_away_keeps_a_wide_band():
+    rng, covered, grid = np.random.default_rng(3), [], np.array([-1.5, 1.5])
+    for _ in range(30):
+        X = rng.normal(rng.normal(size=(N, 1)), 0.1, (N, 2))
+        model = WaveletRegressor().fit(X, rng.normal(X @ [0.1, 1], 0.5))
+        band, truth = model.confidence_band(grid, term=0), 0.1 * (grid - X[:, 0].mean())
+        covered.append((band["lower"] < truth) & (truth < band["upper"]))
+    assert np.mean(covered) > 0.9

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 from wavelib import WaveletRegressor
 from wavelib.additive import fit_additive
@@ -61,3 +62,18 @@ def test_rare_categories_do_not_pass_for_precise_rows():
     X = pd.DataFrame({"x": rng.random(599), "group": group})
     table = WaveletRegressor(linear=["group"]).fit(X, rng.normal(size=599)).summary()
     np.testing.assert_allclose(table["se"], 1, rtol=0.15)  # each is estimated from one row
+
+
+@pytest.mark.parametrize("response", ["zero or one", "normal", "counts"])
+def test_a_quiet_stretch_does_not_make_outliers_of_the_other_rows(response):
+    rng, covered = np.random.default_rng(6), []
+    for x in rng.random((10, 1000)):
+        mean = expit(20 * (x - 0.6))
+        y = {
+            "zero or one": rng.random(1000) < mean,
+            "normal": rng.normal(mean, 0.001 + mean * (1 - mean)),
+            "counts": rng.poisson(mean),
+        }[response]
+        band = WaveletRegressor().fit(x[:, None], y).confidence_band(x[:, None])
+        covered.append((band["lower"] <= mean) & (mean <= band["upper"]))
+    assert np.mean(covered) > 0.88

@@ -45,3 +45,12 @@ def test_a_jump_between_whole_numbers_is_uncertain_only_between_them():
     before, between, after = band["upper"] - band["lower"]
     assert max(before, after) < 0.6  # a mean of a hundred rows has an interval of 0.4
     assert between > 5
+
+
+@pytest.mark.parametrize("curve", [lambda x: 2 * x, lambda x: 3 * x**2, np.sin])
+def test_past_the_data_a_band_opens_to_hold_simple_curves(curve):
+    rng, beyond = np.random.default_rng(4), np.array([-0.5, 1.3, 2.0])
+    x = rng.random((500, 1))
+    model = WaveletRegressor().fit(x, rng.normal(curve(x[:, 0]), 0.1))
+    band = model.confidence_band(beyond[:, None], simultaneous=True)
+    assert np.all((band["lower"] < curve(beyond)) & (curve(beyond) < band["upper"]))

@@ -70,7 +70,7 @@ class AdditiveFit:
 
     def covariance(self) -> np.ndarray:
         """The mean squared error matrix of ``coef``, with the atoms taken as given."""
-        total = sandwich(self._model, self._errors, self._pull, self.block_slices, self._dependent)
+        total = sandwich(self._model, self._errors, self._pull, self._dependent)
         return self._units @ total @ self._units.T
 
     def unresolved(self, term: int, x: np.ndarray) -> np.ndarray:

@@ -55,7 +55,14 @@ def weigh_rows(model: Model, y: np.ndarray) -> Model:
     return weighted if _improves(weighted, model, noise) else model
 
 
-def _pull_in(errors: np.ndarray, edf: float) -> tuple[np.ndarray, np.ndarray]:
+def _scattered(clipped: np.ndarray, model: Model) -> bool:
+    """Whether the clipped rows are a minority all along each covariate, as outliers would be."""
+    parts = min(len(clipped) // FEWEST_ROWS, 10)
+    regions = (block.index * parts // len(block.table) for block in model.blocks[1:])
+    return all(np.all(np.bincount(at, clipped - 0.5) < 3) for at in regions)
+
+
+def _pull_in(errors: np.ndarray, model: Model) -> tuple[np.ndarray, np.ndarray]:
     """Huber's pseudo-errors and their slopes, clipped where the estimated risk is least."""
     best, least = (errors, np.ones(len(errors))), 0.9 * errors.var()
     typical = np.median(np.abs(errors)) / 0.6745
@@ -66,8 +73,8 @@ def _pull_in(errors: np.ndarray, edf: float) -> tuple[np.ndarray, np.ndarray]:
         pseudo = np.clip(errors, -limit, limit) / inside.mean()
         lost = errors - pseudo  # with skewed errors its mean is not zero, and is the bias
         squared_bias = max(lost.mean() ** 2 - 2 * lost.var() / len(lost), 0)
-        risk = pseudo.var() + BIAS_COST * squared_bias * len(lost) / edf
-        if risk < least:
+        risk = pseudo.var() + BIAS_COST * squared_bias * len(lost) / model.edf.sum()
+        if risk < least and _scattered(~inside, model):
             best, least = (pseudo, np.maximum(inside, 0.05) / inside.mean()), risk
     return best
 
@@ -78,13 +85,14 @@ def clip_tails(model: Model, y: np.ndarray) -> tuple[Model, np.ndarray, np.ndarr
     With it come the response that it was fitted to, and that response's slope in y.
     """
     unchanged = model, y, np.ones(len(y))
-    if len(y) < FEWEST_ROWS or model.noise < EXACT**2:
+    tied = np.mean(y == np.quantile(y, 0.5, method="lower")) > 0.25  # as a 0/1 response is
+    if len(y) < FEWEST_ROWS or model.noise < EXACT**2 or tied:
         return unchanged
     robust, root_weights = copy(model), np.sqrt(model.weights)
     for _ in range(4):
         fitted = robust.fitted()
         errors = (y - fitted) * root_weights
-        pseudo, pull = _pull_in(errors, robust.edf.sum())
+        pseudo, pull = _pull_in(errors, robust)
         if pseudo is errors:
             return unchanged
         working = fitted + pseudo / root_weights

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from copy import copy
 
 import numpy as np
@@ -12,13 +11,10 @@ from wavelib.inference import choose_cosines, cosine_covariance
 from wavelib.shrinkage import Model, level_variance
 
 
-def sandwich(
-    model: Model, errors: np.ndarray, pull: np.ndarray, blurred: Sequence[slice], dependent: bool
-) -> np.ndarray:
+def sandwich(model: Model, errors: np.ndarray, pull: np.ndarray, dependent: bool) -> np.ndarray:
     """The variance, which allows for unequal errors, plus the prior's share for bias.
 
     ``pull`` is how far each row's error moves with its response: less than 1 if it was clipped.
-    ``blurred`` says where the coefficients of noisy covariates are.
     """
     responsive = copy(model)
     if np.ptp(pull):
@@ -43,13 +39,24 @@ def sandwich(
         variance *= np.sqrt(np.outer(factor, factor))
 
     # The data cannot rule out a faint curve, even in a term that they shrank to nothing.
-    information = np.full(len(bread), float(len(errors)))
-    for own in blurred:  # blurred columns tell less: ask the first one after the line
-        (line, shared), (_, bend) = model.gram[own, own][:2, :2]
-        information[own][1:] = max(bend - shared**2 / line, 1)
-    faint = level_variance(np.maximum(model.level, 0), 1.0, SPLINE_DECAY) / information
+    faint = level_variance(np.maximum(model.level, 0), 1.0, SPLINE_DECAY) / _information(model)
     prior = model.noise * inflation * (model.ratio + faint) / model.ratio**2
     return variance + (bread * prior) @ bread
+
+
+def _information(model: Model) -> np.ndarray:
+    """How many rows' worth each term has about its line, and about a bend for its other columns.
+
+    That is less than all the rows if the covariate is noisy, or follows another one.
+    """
+    information, scaled = np.ones(len(model.owner)), model.root / np.sqrt(model.ratio)
+    for own in map(model.columns, range(1, len(model.blocks))):
+        root, scale = scaled[:, own], np.sqrt(model.ratio[own])
+        given_others = np.linalg.inv(root.T @ root) - np.eye(len(scale))
+        gram = given_others[:2, :2] / np.outer(scale[:2], scale[:2])
+        information[own] = max(gram[-1, -1] - gram[0, -1] ** 2 / max(gram[0, 0], 1), 1)
+        information[own][model.level[own] < 0] = max(gram[0, 0], 1)
+    return information
 
 
 def _long_run(series: np.ndarray) -> float:

@@ -36,6 +36,15 @@ class Term:
         """``design(x) @ coef``, without forming the design."""
         return np.interp(x - self.origin, self.knots, self.table @ coef)
 
+    def doubt(self, x: np.ndarray, coef: np.ndarray) -> np.ndarray:
+        """A variance for guesses past the data, from how much the curve changes within them.
+
+        The term must have been `continued`.
+        """
+        low, high = self.origin + self.knots[[1, -2]]
+        distance = np.abs(x - np.clip(x, low, high)) / (high - low)
+        return (np.ptp(self.table[1:-1] @ coef) * distance * (1 + distance) / 2) ** 2
+
     def continued(self) -> Term:
         """The term run on for half its range at each end, at the slope of its last tenth."""
         ends = self.knots[[0, -1]]

@@ -37,6 +37,7 @@ def faint_detail(
     [0.0, 0.1, 0.9]
     """
     noise = np.maximum(_sums(squares, NOISE_CELLS) / _sums(weights, NOISE_CELLS), 1e-12)
+    telling = noise.sum() ** 2 / (noise @ noise)  # the cells that count in an average by noise
     total, everywhere = np.zeros(len(curve)), 0.0
     for level in range(int(np.log2(len(curve) / 6 + 1)), 0, -1):
         narrow, wide = 2**level - 1, 2 ** (level + 1) - 1
@@ -51,11 +52,11 @@ def faint_detail(
         # A curve such as a random walk has faint detail all along, which shows only on average.
         # Where it is too faint even for that, it is taken to fade as a random walk's does.
         faint = missed + fitted / np.sqrt(1 + nearby)
-        excess = np.minimum(faint**2 / sampling, CLIP).mean() / CLIPPED_MEAN - 1
-        evident = excess > max(0.2, 1.8 * np.sqrt(narrow / len(curve)))
+        excess = np.average(np.minimum(faint**2 / sampling, CLIP), weights=noise) / CLIPPED_MEAN - 1
+        evident = excess > max(0.2, 1.8 * np.sqrt(narrow / telling))
         everywhere = max(excess * evident, everywhere / 4)
-        # The residuals show about half of it, since the fit follows some of the errors.
-        total += sampling * (nearby / (1 + nearby) + 2 * everywhere)
+        # In simulations the residuals show about a third of it: the fit follows some errors too.
+        total += sampling * (nearby / (1 + nearby) + 3 * everywhere)
     return total
 
 
