@@ -14,8 +14,8 @@ def autoregression(rho, shape, seed=0):
 
 
 def test_autocorrelation_is_the_literal_sum():
-    series = autoregression(0.6, (2, 101)).T
-    centred = series - series.mean(axis=0)
+    series = autoregression(0.6, (101,))
+    centred = series - series.mean()
     literal = [np.sum(centred[h:] * centred[:-h]) / np.sum(centred**2) for h in range(1, 25)]
     np.testing.assert_allclose(autocorrelation(series), literal, atol=1e-12)
 
@@ -62,3 +62,11 @@ def test_the_shortest_series(y):
     model = WaveletRegressor(linear=[1], dependent=True).fit(X, y)
     assert np.isfinite(model.confidence_band(X)).all(axis=None)
     assert np.isfinite(model.summary()).all(axis=None)
+
+
+def test_slow_errors_do_not_blur_a_quick_daily_cycle():
+    hour = np.arange(24 * 200) % 24
+    cycle = np.sin(hour / 4) + 0.6 * (hour == 22)
+    y = cycle + autoregression(0.98, hour.shape)
+    fit = WaveletRegressor(dependent=True).fit(hour[:, None], y).predict([[21], [22], [23]])
+    assert np.diff(fit, 2) == pytest.approx(np.diff(cycle[21:24], 2), rel=0.5)

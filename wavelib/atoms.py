@@ -98,7 +98,8 @@ class _Search:
     def revise(self, residuals: np.ndarray, coef: np.ndarray, elsewhere: int, bold: bool) -> bool:
         """Choose the atoms afresh with the other terms held fixed, and update ``residuals``."""
         model, k, old = self.model, len(self.atoms), len(coef)
-        block, own, inflation = model.blocks[self.i], model.columns(self.i), model.inflation[self.i]
+        block, own = model.blocks[self.i], model.columns(self.i)
+        inflation = model.inflation[own].min()
         noise = model.noise * inflation
         # Clipping keeps a few outliers from passing for a peak.
         limit = (2.5 + 0.1 * k) * np.sqrt(model.noise)

@@ -27,7 +27,7 @@ def sandwich(model: Model, errors: np.ndarray, pull: np.ndarray, dependent: bool
     scores, leverage = model.weights * errors, model.leverage()
     squares = (scores / np.maximum(1 - leverage**2, 0.1)) ** 2
     meat = model.products(squares + model.noise * model.weights * leverage)
-    inflation = model.inflation[model.owner]
+    inflation = model.inflation
     variance = bread @ (meat * np.sqrt(np.outer(inflation, inflation))) @ bread
     if dependent:  # the linear terms get long-run variances that assume no model of dependence
         factor = np.ones(len(bread))

@@ -84,7 +84,7 @@ class Model:
 
     The response is taken to have a variance of about 1. After `shrink`, the model holds ``coef``,
     the prior ``variance`` and ``edf`` of each coefficient, and the error variance ``noise``.
-    Serial dependence multiplies the sampling variance in block i by ``inflation[i]``.
+    Serial dependence multiplies each coefficient's sampling variance by its ``inflation``.
 
     Examples
     --------
@@ -100,7 +100,7 @@ class Model:
         self.owner = np.repeat(np.arange(len(blocks)), [len(b.level) for b in blocks])
         start = level_variance(np.maximum(self.level, 0), 0.1, 3.0)
         self.variance = np.where(self.owner == 0, np.inf, start)
-        self.noise, self.inflation = 0.5, np.ones(len(blocks))
+        self.noise, self.inflation = 0.5, np.ones(len(start))
         self.weigh(weights)
 
     @property
@@ -155,10 +155,10 @@ class Model:
             own = self.columns(i)
             inverse = np.linalg.inv(self.gram[own, own] + np.diag(1 / self.ratio[own]))
             alone = np.einsum("ij,ij->i", block.table @ inverse, block.table)
-            parts[min(i, 1)] += (alone * self.inflation[i])[block.index]
+            parts[min(i, 1)] += alone[block.index]
         fixed, curves = parts * self.weights
         # The curves overlap, so together they have only their degrees of freedom to share out.
-        edf = (self.edf * self.inflation[self.owner])[self.owner > 0].sum()
+        edf = (self.edf * self.inflation)[self.owner > 0].sum()
         return np.minimum(fixed + curves * edf / (curves.sum() + 1e-300), 1)
 
     def only(self, kept: np.ndarray) -> Model:
@@ -172,6 +172,7 @@ class Model:
             self.variance[keep],
             self.gram[keep][:, keep],
         )
+        new.inflation = self.inflation[keep]
         return new
 
     def revise(self, i: int, keep: np.ndarray, table: np.ndarray, variance: np.ndarray) -> None:
@@ -185,7 +186,7 @@ class Model:
         added = len(before) + np.arange(len(variance))
         order = np.r_[before, np.full(len(added), own.start), own.stop : len(self.owner)]
         self.owner, self.variance = self.owner[order], self.variance[order]
-        self.gram = self.gram[order][:, order]
+        self.gram, self.inflation = self.gram[order][:, order], self.inflation[order]
         if len(added):
             self.variance[added] = variance
             self.gram[added] = np.hstack([new.cross(block, self.weights) for block in self.blocks])
@@ -197,7 +198,7 @@ class Model:
         single = (level < 0) & np.isfinite(self.variance)
         series = np.flatnonzero(level >= 0)
         first = np.maximum.accumulate(series * (level[series] == 0))  # where each one's run starts
-        information, inflation = self.gram.diagonal() + 1e-9, self.inflation[self.owner]
+        information, inflation = self.gram.diagonal() + 1e-9, self.inflation
         previous = np.inf
         for step in range(1, steps + 1):
             # The bound on the ratio keeps the system positive definite in floating point.

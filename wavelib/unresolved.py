@@ -69,7 +69,11 @@ class Unresolved:
     def __init__(
         self, model: Model, i: int, covariate: Covariate, kinds: np.ndarray, errors: np.ndarray
     ) -> None:
-        block, inflation, scores = model.blocks[i], model.inflation[i], model.weights * errors
+        block, inflation, scores = (
+            model.blocks[i],
+            model.inflation[model.columns(i)].min(),
+            model.weights * errors,
+        )
         atoms = slice(len(block.level) - len(kinds), None)
         local = block.table[:, atoms] @ (model.coef[model.columns(i)][atoms] * (kinds != TONE))
         by_row = scores, inflation * scores**2, model.weights
