@@ -68,5 +68,6 @@ def test_slow_errors_do_not_blur_a_quick_daily_cycle():
     hour = np.arange(24 * 200) % 24
     cycle = np.sin(hour / 4) + 0.6 * (hour == 22)
     y = cycle + autoregression(0.98, hour.shape)
-    fit = WaveletRegressor(dependent=True).fit(hour[:, None], y).predict([[21], [22], [23]])
-    assert np.diff(fit, 2) == pytest.approx(np.diff(cycle[21:24], 2), rel=0.5)
+    plain, careful = (WaveletRegressor(dependent=d).fit(hour[:, None], y) for d in (False, True))
+    assert careful.edf_.item() == pytest.approx(plain.edf_.item(), rel=0.1)
+    assert np.std(careful.predict(hour[:, None]) - cycle) < 0.07  # the error of a mean of 200 rows

@@ -51,7 +51,7 @@ def faint_detail(
         nearby = np.maximum(_sums(weights * fitted**2, wide), 0) / outer / sampling
         # A curve such as a random walk has faint detail all along, which shows only on average.
         # Where it is too faint even for that, it is taken to fade as a random walk's does.
-        faint = missed + fitted / np.sqrt(1 + nearby)
+        faint = missed + fitted / (1 + nearby / 2)  # strong features are counted already
         excess = np.average(np.minimum(faint**2 / sampling, CLIP), weights=noise) / CLIPPED_MEAN - 1
         evident = excess > max(0.2, 1.8 * np.sqrt(narrow / telling))
         everywhere = max(excess * evident, everywhere / 4)
