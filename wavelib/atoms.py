@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from wavelib.basis import STEP, Dictionary
+from wavelib.basis import STEP, TONE, Dictionary
 from wavelib.shrinkage import Model
 
 ROUNDS = 7
@@ -77,6 +77,8 @@ class _Search:
         support = 0.1 + (kind[:, None] == kind[:k]) * alike
         np.fill_diagonal(support, 0)
         expected = 0.04 + 0.05 * elsewhere + support.sum(axis=1)
+        # But what local atoms leave of a sharp feature easily passes for a tone.
+        expected[kind == TONE] /= (1 + np.sum(kind[:k] != TONE) + elsewhere) ** 2
         places = places * VARIANTS[kind.astype(int)]
         return np.maximum(2 * np.log(places / expected), 6)
 
