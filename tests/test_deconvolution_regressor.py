@@ -161,8 +161,9 @@ def test_three_distinct_values_give_the_group_means():
     )
 
 
-def test_a_rare_value_keeps_its_own_mean():
-    X = 1.0 * (np.arange(1000) < 5)[:, None]
+@pytest.mark.parametrize("rows", [3, 5])
+def test_a_rare_value_keeps_its_own_mean(rows):
+    X = 1.0 * (np.arange(1000) < rows)[:, None]
     y = 3 * X[:, 0] + np.random.default_rng(0).normal(0, 0.1, 1000)
     assert_allclose(DeconvolutionRegressor().fit(X, y).predict([[0], [1]]), [0, 3], atol=0.15)
 
@@ -367,7 +368,8 @@ def test_memory_is_linear_in_the_rows(d):
         tracemalloc.stop()
         return used
 
-    assert peak(200_000) < min(12 * peak(20_000), 300 * 200_000)
+    few, many = peak(20_000), peak(200_000)  # both include the grids, whose size is bounded
+    assert many < min(12 * few, few + 200 * 180_000, 100e6)
 
 
 def test_score_prefers_the_fit_that_undoes_the_noise():

@@ -56,3 +56,9 @@ def test_sizes_are_keywords_only():
 def test_laws_print_as_they_were_written():
     assert repr(Laplace(sd=0.106)) == "Laplace(sd=0.106)"
     assert repr(Gamma(shape=2, scale="bar")) == "Gamma(shape=2, scale='bar')"
+
+
+def test_a_size_of_zero_has_a_step_and_no_density():
+    assert Laplace(scale=0).cdf([-1, 0, 1]).tolist() == [0, 1, 1]
+    with pytest.raises(ValueError, match="exact reading"):
+        Laplace(scale=0).pdf(0.0)

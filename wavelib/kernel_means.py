@@ -181,6 +181,7 @@ class KernelMeans:
         for step in np.unique(np.vstack(steps), axis=0):
             if not (finer := [made for made in bins if (made <= step).all()]):
                 fine = np.minimum(step, 1 / 32)  # so that this pass over the rows serves others
+                fine = fine if np.prod(widths / fine) < 2 * len(W) else step
                 finer, shape = [tuple(fine)], (widths / fine).astype(int) + 1
                 bins[finer[0]] = _binned((W - self.low) / fine, weights, shape)
             source = max(finer, key=np.prod)

@@ -128,7 +128,8 @@ class RatioRule:
         binned = self.n > BINNED_ABOVE.get(d, np.inf) * min(crowding, 8)
         rows, nodes = self.n * crowding, GRID_NODES[d] if binned else np.inf
         self.kernel = _family("averaged", setup.wavelet, setup.laws, rows, setup.level, nodes)
-        j = np.arange(COARSEST, max(self.kernel.levels.min(axis=1).max(), 2) + 1.1, 0.5)
+        narrowest = max(self.kernel.levels.min(axis=1).max() + 1, 6 if d == 2 else 4)
+        j = np.arange(COARSEST, narrowest + 0.5, 0.5)
         self.bell = TensorKernel("bell", np.outer(j, np.ones(d)), setup.wavelet, setup.laws)
         self.origin, self.unit, self.range = y.mean(), np.ptp(y) or 1.0, (y.min(), y.max())
         self.many_cells = 5.5 + np.log2(crowding) / d  # a level: see `_chances`
@@ -143,7 +144,7 @@ class RatioRule:
         ratio, error, density, evidence = self._ratios(self.kernel, x)
         local, local_penalty, local_density = self._local_mean(x)
         # A level fades out as its density gets near zero. The coarsest always takes part.
-        trust = np.interp(evidence, [0.8, 2.5], [0, 1])
+        trust = np.interp(evidence, [0.6, 2.5], [0, 1])
         trust[:, 0] = trust[:, 0].clip(1e-6)
         size = 2 * gamma * np.log(n) + self._chances(levels)
         penalties = error * np.sqrt(size / np.where(trust > 0, trust, np.nan))
@@ -153,8 +154,8 @@ class RatioRule:
         if self.setup.level:  # the local mean takes only what is too sparse for this level
             weights = trust * (5 * local_density).clip(0, 1)
         else:  # the local mean is one more candidate, which counts for more at a low density
-            weights = np.nan_to_num((criterion + 1e-6) ** (-1.0 - 2 * d))
-            local_weight = (1.6 * local_penalty + 1e-6) ** (-1.0 - 2 * d) / local_density
+            weights = np.nan_to_num((criterion + 1e-6) ** (-3.0 * d))
+            local_weight = (1.6 * local_penalty + 1e-6) ** (-3.0 * d) / local_density
             weights /= weights.sum(axis=1, keepdims=True) + local_weight
         blend = local[:, 0] + np.sum(weights * (ratio - local), axis=1)
         return Selection(
@@ -190,7 +191,7 @@ class RatioRule:
         """The ratio, its penalty and its density for the narrowest bell that covers enough rows."""
         ratio, error, density, evidence = self._ratios(self.bell, x)
         evidence /= 1 + (self.bell.levels[:, 0] - 3).clip(0) / 8  # ask more of the narrow ones
-        enough = np.minimum.accumulate(np.interp(evidence, [0.8, 2], [0, 1]), axis=1)
+        enough = np.minimum.accumulate(np.interp(evidence, [0.6, 2], [0, 1]), axis=1)
         enough[:, 0] = 1
         shares = -np.diff(enough, axis=1, append=0)  # neighbouring widths share, for a smooth curve
         mean = partial(np.average, axis=1, weights=shares, keepdims=True)
