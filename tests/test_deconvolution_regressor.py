@@ -257,6 +257,11 @@ def test_a_biased_local_mean_has_no_say_among_many_rows():
     assert_allclose(model.predict(points), np.tanh(2 * points[:, 2]), atol=0.08)
 
 
+def test_the_grids_of_three_columns_reach_level_3_on_all_axes():
+    W, y = sample(20_000, d=3, noise=Laplace(scale=0))
+    assert [3, 3, 3] in DeconvolutionRegressor().fit(W, y).levels_.tolist()
+
+
 def test_a_fixed_level_gives_way_in_a_gap():
     X, y = sample(2000, noise=Laplace(scale=0))
     X[::2] += 10

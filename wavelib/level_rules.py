@@ -71,8 +71,11 @@ def _affordable_levels(
         costs.append(np.maximum.accumulate(norms) / norms[0])
     while True:
         levels, budget = selection.levels_within(axes, costs, budget), budget / 2
-        nodes = np.prod(1 / grid_steps(kind, levels), axis=1).sum()
-        if len(levels) <= MOST_CANDIDATES and nodes <= most_nodes:
+        if most_nodes < np.inf:  # the largest grids go first
+            shapes = 1 / grid_steps(kind, levels)
+            order = shapes.clip(11).prod(axis=1)  # a coarse axis counts extra: 3 levels have it
+            levels = levels[(order[:, None] >= order) @ shapes.prod(axis=1) <= most_nodes]
+        if len(levels) <= MOST_CANDIDATES:
             return levels
 
 
