@@ -95,7 +95,8 @@ def test_without_curves_it_is_least_squares_with_a_sandwich():
     leverage = np.diag(X @ solver)
     squares = (residuals / (1 - leverage**2)) ** 2 + leverage * (residuals @ residuals) / 37
     np.testing.assert_allclose(fit.coef, solver @ y)
-    np.testing.assert_allclose(fit.coef_change(z[:, 0]), [0, 1, 0], atol=1e-9)
+    delta = Block(np.arange(len(z)), z[:, :1], np.zeros(1))
+    np.testing.assert_allclose(fit.coef_change(delta)[:, 0], [0, 1, 0], atol=1e-9)
     np.testing.assert_allclose(fit.covariance(), solver * squares @ solver.T)
 
 

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from wavelib.joint import error_law
-from wavelib.likelihood import Prior, maximise
 
 
 @pytest.mark.parametrize("shape", [(0.0, 0.0), (0.4, -0.3), (-0.3, 0.2)])
@@ -18,14 +17,3 @@ def test_its_derivatives_match_differences():
         np.log(error_law(*(point + d))[0] / error_law(*(point - d))[0]) for d in np.eye(3) / 1e5
     ]
     np.testing.assert_allclose(error_law(*point)[1](), np.array(steps) * 5e4, rtol=1e-5)
-
-
-def test_maximise_finds_the_posterior_of_a_normal_mean():
-    y = np.random.default_rng(0).normal(1, 1, 4000)
-
-    def likelihood(mean):
-        return -((y - mean) ** 2) / 2, lambda: (y - mean)[:, None]
-
-    found = maximise(likelihood, np.ones(4000), np.zeros(1), Prior.of([0.01]))
-    assert found.coef.item() == pytest.approx(y.sum() / 4100, abs=0.003)
-    assert found.covariance.item() == pytest.approx(1 / 4100, rel=0.05)

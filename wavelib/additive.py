@@ -63,10 +63,11 @@ class AdditiveFit:
         """The values of one smooth term at ``x``."""
         return self.terms[term].values(x, self.coef[self.smooth_slices[term]])
 
-    def coef_change(self, delta: np.ndarray) -> np.ndarray:
-        """How ``coef`` would move if y moved by ``delta``, at the same prior and weights."""
+    def coef_change(self, delta: Block) -> np.ndarray:
+        """How ``coef`` would move if y moved by each column, at the same prior and weights."""
         root = self._model.root
-        return self._units @ (root.T @ (root @ self._model.moments(delta / self._y_scale)))
+        moments = np.vstack([block.cross(delta, self.weights) for block in self._model.blocks])
+        return self._units @ (root.T @ (root @ moments)) / self._y_scale
 
     def covariance(self) -> np.ndarray:
         """The mean squared error matrix of ``coef``, with the atoms taken as given."""

@@ -8,15 +8,30 @@ skewed and heavy-tailed, with a scale that changes smoothly with the covariate.
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from wavelib.basis import wavelet_levels
-from wavelib.latent import MOST_CELLS, Grid, Latent, distinct_rows
-from wavelib.likelihood import Prior, maximise
+from wavelib.grid import Grid, distinct_rows
+from wavelib.latent import MOST_CELLS, Latent
+from wavelib.likelihood import Named, Optimum, Part, Scores, maximise, single
 
 RESPONSE_BINS, SCALE_SIZE = 80, 10
+STRATA = (-1.22, -0.42, 0.42, 1.22)  # cuts of the first index, at no round value
 NODES, NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(21)
+
+
+@dataclass(frozen=True)
+class Joint:
+    """The optimum; and the curve's coefficients, covariance and loss to shrinkage, in Y's units."""
+
+    optimum: Optimum
+    coef: np.ndarray
+    covariance: np.ndarray
+    bias_share: np.ndarray  # the part of the covariance that stands for shrinkage
+    lost: np.ndarray
 
 
 def error_law(error: np.ndarray, skew: float, log_tail: float) -> tuple[np.ndarray, Callable]:
@@ -40,69 +55,94 @@ def error_law(error: np.ndarray, skew: float, log_tail: float) -> tuple[np.ndarr
     return tail * cosh / root * np.exp(-np.minimum(sinh**2 / 2, 200)), derivatives
 
 
-def sharpen(
+def _interpolation(
+    values: np.ndarray, nodes: np.ndarray, table: np.ndarray
+) -> tuple[csr_array, csr_array]:
+    """Matrices that take stacked tables at the nodes to each row's table at its value, and to the
+    slopes there.
+    """
+    low = np.clip(nodes.searchsorted(values) - 1, 0, len(nodes) - 2)
+    gap = np.diff(nodes)[low, None]
+    share = np.clip((values - nodes[low])[:, None] / gap, 0, 1)
+    places = ((low + len(nodes) * table)[:, None] + [0, 1]).ravel(), 2 * np.arange(len(low) + 1)
+    shape = len(low), len(nodes) * (table.max() + 1)
+    weights, slopes = single([1, 0] + share * [-1, 1]), single([-1, 1] / gap)
+    return csr_array((weights.ravel(), *places), shape), csr_array((slopes.ravel(), *places), shape)
+
+
+def fit_joint(
     latent: Latent,
     basis: np.ndarray,
     coef: np.ndarray,
     variance: np.ndarray,
     partial: np.ndarray,
     error_sd: float,
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """New coefficients of the curve and their covariance, or None if the rows are too varied.
+) -> Joint | None:
+    """Fit the curve and the law of X together, or return None if the rows are too varied.
 
     ``coef`` and its prior ``variance`` are the start; ``partial`` is the response less the other
     terms; ``error_sd`` is a guess at the size of the response's own error.
     """
     cells, response = latent.training, Grid(partial, RESPONSE_BINS)
-    pair, pairs = distinct_rows(cells.index, response.bins(partial))
+    index, pairs = distinct_rows(cells.index, response.bins(partial))
     if len(pairs) > MOST_CELLS:
         return None
-    (cell, height), unit = pairs.T, response.unit
-    reading, group = cells.likelihood[cell], cells.group[cell]
-    ones = np.ones(len(basis))
-    mean_columns = np.column_stack([ones, basis])
-    scale_columns = np.column_stack([ones, latent.grid.basis(SCALE_SIZE)])
+    cell, counts, unit = pairs[:, 0], np.bincount(index), response.unit
+    cells = replace(cells, reading=cells.reading[cell], group=cells.group[cell])
+    heights = (np.bincount(index, partial) / counts - response.origin) / unit
+    indices = cells.indices[cells.group]
+    nodes = np.sinh(response.start + response.step * np.arange(-4.5, RESPONSE_BINS + 4))
+    # The error's scale changes with X, and from one stratum of the first index to the next.
+    stratum = np.unique(np.digitize(indices[:, :1].sum(axis=1), STRATA), return_inverse=True)[1]
+    strata, zeros = np.eye(stratum.max() + 1)[stratum], np.zeros(stratum.max() + 1)
+    stacked = np.tile(nodes, len(zeros))[:, None]
+    scale_basis = np.column_stack([np.ones(len(basis)), latent.grid.basis(SCALE_SIZE)])
     # Rounding the response and the covariate to their grids blurs the error this much.
     blur = response.step**2 / 3 + np.gradient(basis @ coef / unit) ** 2 / 6
-    cuts = np.cumsum([len(latent.fitted.coef), len(coef) + 1, SCALE_SIZE + 1])
 
-    def likelihood(parameters: np.ndarray) -> tuple[np.ndarray, Callable[[], np.ndarray]]:
-        density, mean, log_scale, shape = np.split(parameters, cuts)
-        prior, density_scores = latent.law(density, cells)
-        own = np.exp(2 * np.clip(scale_columns @ log_scale, -20, 20))
+    def likelihood(coef: Named) -> tuple[np.ndarray, Scores]:
+        log_scale = scale_basis @ coef["scale"] + coef["strata"].repeat(len(nodes))[:, None]
+        own = np.exp(2 * np.clip(log_scale, -20, 20))
         scale = np.sqrt(own + blur)
-        error = (response.centres[:, None] - mean_columns @ mean) / scale
-        law, derivatives = error_law(error, *shape)
-        joint = (law / scale)[height]
-        joint *= reading
-        joint *= prior[group]
-        marginal = joint.sum(axis=1) + 1e-300
+        error = (stacked - coef["constant"] - basis @ coef["curve"]) / scale
+        law, derivatives = error_law(error, coef["error skew"].item(), coef["error tails"].item())
+        law = law / scale
+        # The other terms were fitted with a rougher law of X, and may be off along the indices.
+        lookup, slope = _interpolation(heights - indices @ coef["indices"], nodes, stratum)
+        prior, latent_scores = latent.joint(coef, cells)
+        joint = prior * (lookup @ single(law + 1e-12))
+        marginal = joint.sum(axis=1)
 
-        def scores() -> np.ndarray:
-            posterior = np.divide(joint, marginal[:, None], out=joint)
-            by_error, *by_shape = derivatives()
-            by_mean, by_scale = -by_error / scale, -(1 + by_error * error) * own / scale**2
-            return np.column_stack(
-                [
-                    density_scores(posterior, group),
-                    (posterior * by_mean[height]) @ mean_columns,
-                    (posterior * by_scale[height]) @ scale_columns,
-                    *(np.einsum("ij,ij->i", posterior, by[height]) for by in by_shape),
-                ]
-            )
+        def scores() -> Named:
+            weight = prior / marginal[:, None]
+            by_error, by_skew, by_tails = (law * each for each in derivatives())
+            by_mean = weight * (lookup @ single(-by_error / scale))
+            by_scale = weight * (lookup @ single(-(law + by_error * error) * own / scale**2))
+            return latent_scores(joint / marginal[:, None]) | {
+                "constant": by_mean.sum(axis=1),
+                "curve": by_mean @ single(basis),
+                "scale": by_scale @ single(scale_basis),
+                "strata": by_scale.sum(axis=1)[:, None] * strata,
+                "error skew": np.einsum("ij,ij->i", weight, lookup @ single(by_skew)),
+                "error tails": np.einsum("ij,ij->i", weight, lookup @ single(by_tails)),
+                "indices": -np.einsum("ij,ij->i", weight, slope @ single(law))[:, None] * indices,
+            }
 
         return np.log(marginal), scores
 
-    curve = [
-        100.0,
-        max(variance[0] / unit**2, 0.03),
-        (variance[1:] / unit**2, wavelet_levels(len(coef))[1:]),
-    ]
-    spread = [100.0, 0.1, (0.1, wavelet_levels(SCALE_SIZE)[1:])]
-    prior = Prior.of([latent.fitted.prior.variance, *curve, *spread, 0.05, 0.05])
-    prior.runs.extend(latent.fitted.prior.runs)
-    start = np.r_[latent.fitted.coef, -response.origin / unit, coef / unit, np.log(error_sd / unit)]
-    start = np.r_[start, np.zeros(SCALE_SIZE + 2)]
-    optimum = maximise(likelihood, np.bincount(pair), start, prior)
-    own = slice(cuts[0] + 1, cuts[1])
-    return unit * optimum.coef[own], unit**2 * optimum.covariance[own, own]
+    variance = np.r_[max(variance[0] / unit**2, 0.03), variance[1:] / unit**2]
+    log_scale = np.r_[np.log(error_sd / unit), np.zeros(SCALE_SIZE)]
+    parts = latent.fitted.parts | {
+        "constant": Part.of([100.0], start=-response.origin / unit),
+        "curve": Part(coef / unit, variance, wavelet_levels(len(coef))),
+        "scale": Part.of([100.0, 0.1], 0.1, SCALE_SIZE - 1, start=log_scale),
+        "strata": Part(zeros, zeros + 0.003, level=zeros),
+        "error skew": Part.of([0.05]),
+        "error tails": Part.of([0.05]),
+        "indices": Part.of([1.0] * indices.shape[1]),
+    }
+    found = maximise(likelihood, counts, parts, tolerance=0.15)
+    covariance = unit**2 * found.covariance_of("curve")
+    bias_share = covariance / (unit**2 * found.parts["curve"].variance) @ covariance
+    coef, lost = unit * found.coef["curve"], unit * found.lost("curve")
+    return Joint(found, coef, covariance, bias_share, lost)

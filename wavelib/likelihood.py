@@ -8,81 +8,139 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from wavelib.basis import SPLINE_DECAY
+from wavelib.basis import SPLINE_DECAY, wavelet_levels
 from wavelib.shrinkage import level_variance, update_variances
 
-MOST_STEPS, TOLERANCE = 30, 0.03  # a last step moves by under a fifth of a standard error
+MOST_STEPS = 40
+
+Named = dict[str, np.ndarray]
+Scores = Callable[[], Named]
 
 
 @dataclass(frozen=True)
-class Prior:
-    """Independent normal coefficients. The variances of each run follow a law in the level."""
+class Part:
+    """Coefficients with independent normal priors of mean zero.
 
+    The variances of those with ``level >= 0`` follow a law in the level, which is learned.
+    """
+
+    coef: np.ndarray
     variance: np.ndarray
-    runs: list[tuple[slice, np.ndarray]]
+    level: np.ndarray
 
     @classmethod
-    def of(cls, parts: Sequence) -> Prior:
-        """Each part is a fixed variance, or (starting variance, levels) for a run to be learned."""
-        variance: list[float] = []
-        runs = []
-        for part in parts:
-            if isinstance(part, tuple):
-                size, level = part
-                runs.append((slice(len(variance), len(variance) + len(level)), level))
-                part = level_variance(level, size, SPLINE_DECAY) if np.ndim(size) == 0 else size
-            variance.extend(np.atleast_1d(part))
-        return cls(np.array(variance), runs)
+    def of(
+        cls, fixed: Sequence[float], size: float = 1, waves: int = 0, start: np.ndarray | float = 0
+    ) -> Part:
+        """Coefficients of ``fixed`` variances, then a wavelet series with a guess at its size."""
+        level = wavelet_levels(waves + 1)[1:]
+        variance = np.r_[fixed, level_variance(level, size, SPLINE_DECAY)]
+        return cls(start + 0 * variance, variance, np.r_[[-1] * len(fixed), level])
 
 
 @dataclass(frozen=True)
 class Optimum:
     """The posterior mode, and Laplace's approximation around it."""
 
-    coef: np.ndarray
+    parts: dict[str, Part]
+    where: Named  # each part's rows of the covariance
     covariance: np.ndarray
-    prior: Prior
     evidence: float
+
+    @property
+    def coef(self) -> Named:
+        """The coefficients, by name."""
+        return {name: part.coef for name, part in self.parts.items()}
+
+    def covariance_of(self, *names: str) -> np.ndarray:
+        """The covariance of some parts, in this order."""
+        rows = np.concatenate([self.where[name] for name in names])
+        return self.covariance[np.ix_(rows, rows)]
+
+    def lost(self, name: str) -> np.ndarray:
+        """What shrinkage takes from a part, if the truth is like the estimate."""
+        pull = [each.coef / each.variance * (each.level >= 0) for each in self.parts.values()]
+        return self.covariance[self.where[name]] @ np.concatenate(pull)
+
+
+def single(array: np.ndarray) -> np.ndarray:
+    """In single precision, which is twice as fast, and without the tiny numbers that are slow."""
+    return array.astype(np.float32) + np.float32(1e-14)
+
+
+def _root(information: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """A triangular R for which R'R is the posterior covariance."""
+    scale = np.sqrt(variance)
+    factor = np.linalg.cholesky(information * np.outer(scale, scale) + np.eye(len(scale)))
+    return lapack.dtrtri(factor, lower=True)[0] * scale
+
+
+def _learn(prior: Part, runs: list, information: np.ndarray, gradient: np.ndarray) -> float:
+    """Update the variances in place, at the foreseen optimum. Return the degrees of freedom."""
+    coef, variance = prior.coef, prior.variance
+    for _ in range(2):
+        root = _root(information, variance)
+        edf = np.maximum(1 - np.sum(root**2, axis=0) / variance, 1e-12)
+        ahead = coef + root.T @ (root @ (gradient - coef / variance))
+        for run in runs:
+            wanted = update_variances(ahead[run], edf[run], prior.level[run])
+            wanted *= max(1, 0.05 / (information[run[0], run[0]] + 1) / wanted[0])
+            variance[run] = np.clip(wanted, variance[run] / 8, variance[run] * 8)
+    return edf.sum()
 
 
 def maximise(
-    likelihood: Callable[[np.ndarray], tuple[np.ndarray, Callable[[], np.ndarray]]],
+    likelihood: Callable[[Named], tuple[np.ndarray, Scores]],
     counts: np.ndarray,
-    coef: np.ndarray,
-    prior: Prior,
+    parts: dict[str, Part],
+    tolerance: float = 0.3,
+    rival: float = -np.inf,
 ) -> Optimum:
     """Fisher scoring, with the information estimated by the outer products of the scores.
 
     ``likelihood(coef)`` returns each cell's log-likelihood and a function that gives its scores.
+    The search ends when a step changes neither the log-posterior nor the degrees of freedom by
+    ``tolerance``, or when it has no hope of passing a ``rival`` model's evidence.
     """
-    variance, length = prior.variance.copy(), 1.0
-    values, scores = likelihood(coef)
-    for _ in range(MOST_STEPS):
-        score = scores() * np.sqrt(counts)[:, None]
+    columns = zip(*((each.coef, each.variance, each.level) for each in parts.values()), strict=True)
+    coef, variance, level = map(np.concatenate, columns)
+    ends = np.cumsum([len(each.coef) for each in parts.values()])
+    where = dict(zip(parts, np.split(np.arange(len(coef)), ends[:-1]), strict=True))
+    runs = [own[level[own] >= 0] for own in where.values() if np.any(level[own] >= 0)]
+    start, damping, edf = variance.copy(), counts.sum() / 1000, 0.0
+
+    def evaluate(coef: np.ndarray) -> tuple[float, Scores]:
+        values, scores = likelihood({name: coef[own] for name, own in where.items()})
+        return counts @ values, scores
+
+    height, scores = evaluate(coef)
+    for step in range(MOST_STEPS):
+        named = scores()
+        score = np.column_stack([named[name] for name in parts]) * np.sqrt(counts)[:, None]
         information, gradient = score.T @ score, np.sqrt(counts) @ score
-        for updates_left in (2, 1, 0):
-            scale = np.sqrt(variance)
-            factor = np.linalg.cholesky(information * np.outer(scale, scale) + np.eye(len(coef)))
-            root = lapack.dtrtri(factor, lower=True)[0]
-            pull = gradient - coef / variance
-            move = scale * (root.T @ (root @ (scale * pull)))
-            edf = np.maximum(1 - np.sum(root**2, axis=0), 1e-12)
-            for run, level in prior.runs if updates_left else []:
-                wanted = update_variances((coef + length * move)[run], edf[run], level)
-                least = 0.05 / (information[run.start, run.start] + 1)
-                wanted *= max(1, least / wanted[0])
-                variance[run] = np.clip(wanted, variance[run] / 4, variance[run] * 4)
-        height = counts @ values - coef @ (coef / variance) / 2
-        if move @ pull < TOLERANCE:
+        last_edf, edf = edf, _learn(Part(coef, variance, level), runs, information, gradient)
+        root, pull = _root(information, variance), gradient - coef / variance
+        before, promise = height - coef @ (coef / variance) / 2, np.sum((root @ pull) ** 2)
+        evidence = before + np.log(root.diagonal() / np.sqrt(variance)).sum()
+        settled = abs(edf - last_edf) < tolerance
+        if (settled and promise < tolerance) or (step > 5 and evidence + 10 * promise + 1 < rival):
             break
-        length = min(1.0, 2 * length)
-        while True:
-            trial = coef + length * move
-            values, scores = likelihood(trial)
-            gain = counts @ values - trial @ (trial / variance) / 2 - height
-            if gain >= 0.2 * length * (move @ pull) or length < 1e-6:
+        # Where the quadratic model overshoots, damp the step (Levenberg and Marquardt).
+        reach = np.where(level < 0, np.maximum(variance, 1), np.sqrt(start * variance))
+        for _ in range(8):
+            damped = _root(information, 1 / (1 / variance + damping / reach))
+            trial = coef + damped.T @ (damped @ pull)
+            height, scores = evaluate(trial)
+            gain = height - trial @ (trial / variance) / 2 - before
+            share = gain / (pull @ (trial - coef) + 1e-300)  # at least a half if the model is exact
+            if share < 0.2:
+                damping = 8 * damping + counts.sum() / 1e5
+            elif share > 0.4:
+                damping /= 6
+            if share > 0.02 or abs(gain) < tolerance / 100:
                 break
-            length /= 2
         coef = trial
-    evidence = height - np.log(factor.diagonal()).sum()
-    return Optimum(coef, (root * scale).T @ (root * scale), Prior(variance, prior.runs), evidence)
+        if settled and gain < tolerance / 4:
+            break
+    found = {name: Part(coef[own], variance[own], level[own]) for name, own in where.items()}
+    return Optimum(found, where, root.T @ root, evidence)

@@ -3,18 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from copy import copy
-from math import comb
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import fft
 
 from wavelib import inputs
-from wavelib.noise import Gaussian, NoiseLaw, Replicates
+from wavelib.likelihood import Part
+from wavelib.noise import Gaussian, Laplace, NoiseLaw, Replicates
 
 SIZE_STEP = 1.15  # error bars are rounded to powers of this
+POWERS = {Gaussian: 2.0, Laplace: 1.0}
+POINTS = 1024  # in the table of an error's law
+
+
+def error_cdf(power: float, skew: float, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Points and the distribution function there, for a mean of errors of mean 0 and variance 1.
+
+    Each has a density like exp(-|u|^power), with the right side e^(2 skew) times as wide as the
+    left. The normal, Laplace, uniform and exponential laws are members or limits of this family.
+    """
+    lean = np.tanh(np.clip(skew, -4, 4))
+    u = np.linspace(lean - 1, lean + 1, POINTS)
+    masses = np.exp(-25 * np.abs(u / (1 + lean * np.sign(u))) ** np.clip(power, 0.5, 50))
+    masses /= masses.sum()
+    mean = masses @ u
+    length = count * POINTS
+    total = fft.irfft(fft.rfft(masses, length) ** count, length) if count > 1 else masses
+    points = u[0] + (u[1] - u[0]) * (np.arange(length) + 0.5) / count
+    return (points - mean) / np.sqrt(masses @ (u - mean) ** 2), total.cumsum()
 
 
 class Instrument:
@@ -28,8 +46,7 @@ class Instrument:
         self.label = label
         self.repeats: dict[Hashable, float] = {}  # each further reading's offset from the first
         self.bars: list[Hashable] = []
-        self.heavy = 0.0  # see with_heavy_tails
-        self.relative_se = 0.0  # of the noise's size, when that is estimated
+        self.prior: dict[str, Part] = {}  # the corrections that the data may make to the law
         if isinstance(noise, Replicates):
             self.law = self._law_of_replicates(frame, noise)
         elif noise.column is None:
@@ -40,6 +57,9 @@ class Instrument:
             self.typical_bar = float(np.median(bars[bars > 0])) if bars.any() else 0.0
             self.law = noise.rescaled(self.typical_bar)
             self.law.column = None
+        # A wrong shape matters only once sampling error is small, so more rows get more freedom.
+        shapes = ["tails", "skew"] if self.repeats else ["tails"] * (type(self.law) in POWERS)
+        self.prior |= dict.fromkeys(shapes, Part.of([min(len(frame) / 50_000, 0.25)]))
 
     def _law_of_replicates(self, frame: pd.DataFrame, noise: Replicates) -> NoiseLaw:
         first = inputs.numbers(frame, self.label)
@@ -56,7 +76,8 @@ class Instrument:
         squares = np.nanvar(readings, axis=1) * (spare + 1)
         variance = squares.sum() / (spare.sum() - len(self.repeats))
         if variance > 0:
-            self.relative_se = np.linalg.norm(squares / variance - spare) / spare.sum() / 2
+            relative_se = np.linalg.norm(squares / variance - spare) / spare.sum() / 2
+            self.prior["size"] = Part.of([relative_se**2 + 1e-12])
         return noise.law(sd=float(np.sqrt(variance)))
 
     def _all_readings(self, frame: pd.DataFrame) -> np.ndarray:
@@ -90,35 +111,31 @@ class Instrument:
         squares = 1 / kind if self.repeats else SIZE_STEP ** (2 * kind)
         return self.law.sd * np.sqrt(np.minimum(squares, np.quantile(squares, 0.95)).mean())
 
-    def cdf(self, error: np.ndarray, kind: int) -> np.ndarray:
-        """The distribution function of one kind's centred error."""
-        count = kind if self.repeats else 1
-        error = error if self.repeats else error / SIZE_STEP**kind
-        if isinstance(self.law, Gaussian):
-            normal = self.law.cdf(error * np.sqrt(count))
-            return normal + (self.heavy and self.heavy * (self._laplace(error, count) - normal))
-        return self._laplace(error, count) if self.repeats else self.law.cdf(error + self.law.mean)
+    def cdf(
+        self,
+        errors: np.ndarray,
+        kinds: np.ndarray,
+        tails: float = 0.0,
+        skew: float = 0.0,
+        size: float = 0.0,
+    ) -> np.ndarray:
+        """The distribution function of a centred error, with a kind for each row of ``errors``.
 
-    def _laplace(self, error: np.ndarray, count: int) -> np.ndarray:
-        """The same for a mean of Laplace errors, whose size is a mixture of Gamma variables."""
-        size, top = np.sqrt(2) * count * np.abs(error) / self.law.sd, 2 * count - 2
-        inside = sum(
-            comb(top - j, count - 1) / 2 ** (top - j) * special.gammainc(j + 1, size)
-            for j in range(count)
-        )
-        return (1 + np.sign(error) * inside) / 2
-
-    def with_heavy_tails(self, share: float) -> Instrument:
-        """Gaussian noise with a share of Laplace noise of the same size mixed in."""
-        new = copy(self)
-        new.heavy = share if isinstance(self.law, Gaussian) else 0.0
-        return new
+        The other arguments are the corrections in ``prior``, each on a logarithmic scale.
+        """
+        errors = errors / (np.exp(size) if self.repeats else SIZE_STEP ** kinds[:, None])
+        if type(self.law) not in POWERS:
+            return self.law.cdf(errors + self.law.mean)
+        counts = kinds if self.repeats else np.ones_like(kinds)
+        for count in np.unique(counts):
+            law = error_cdf(POWERS[type(self.law)] * np.exp(tails), skew, count)
+            errors[counts == count] = np.interp(errors[counts == count] / self.law.sd, *law)
+        return errors
 
     def __repr__(self) -> str:
         source = self.bars or list(self.repeats)
         origin = f", from {', '.join(map(str, source))}" if source else ""
-        tails = " with heavier tails, as the data demand" if self.heavy else ""
-        return f"{type(self.law).__name__}{tails}, sd {self.law.sd:.3g}{origin}"
+        return f"{type(self.law).__name__}, sd {self.law.sd:.3g}{origin}"
 
 
 def read_instruments(

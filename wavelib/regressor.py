@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from wavelib import inputs, uncertainty
 from wavelib.bands import half_widths
-from wavelib.calibration import fit_calibrated
+from wavelib.calibration import CalibratedFit
 from wavelib.display import describe, draw_terms, plot_labels
 from wavelib.inference import coefficient_table
 from wavelib.noise import NoiseLaw, Replicates
@@ -102,7 +102,7 @@ class WaveletRegressor(RegressorMixin, BaseEstimator):
         noisy = {at: each for at, each in sorted(self._instruments.items()) if each.law.scale > 0}
         for at, each in noisy.items():
             inputs.refuse_excess_noise(values[:, at], each.typical_sd(kinds[at]), each.label)
-        self._fit = fit_calibrated(values, len(smooth), noisy, kinds, response, self.dependent)
+        self._fit = CalibratedFit(values, len(smooth), noisy, kinds, response, self.dependent)
         self._y = response.copy()
         self.__dict__.pop("_covariance", None)
         self._response, self._times = plot_labels(frame, y)
@@ -283,8 +283,8 @@ class WaveletRegressor(RegressorMixin, BaseEstimator):
         """A fitted model shows its terms in a notebook."""
         if not self.__sklearn_is_fitted__():
             return super()._repr_mimebundle_(**options)
-        instruments = [latent.instrument for latent in self._fit.latents.values()]
-        notes = [f"{each.label} is noisy: {each}" for each in instruments]
+        latents = self._fit.latents.values()
+        notes = [f"{each.instrument.label} is noisy: {each}" for each in latents]
         notes += [
             f"{label} is measured against {found[0]}"
             for label, found in self._linear.categories.items()

@@ -4,62 +4,58 @@ from __future__ import annotations
 
 import numpy as np
 
+from wavelib.additive import Block
 from wavelib.calibration import CalibratedFit
+from wavelib.curve import DOUBT
 
-HALF_SAMPLES = 24
+# The prior allows for the same bias all along a curve. This much gives way to `Curve.unresolved`.
+EVEN_BIAS = 0.75
 
 
 def covariance(fit: CalibratedFit) -> np.ndarray:
-    """The covariance of ``fit.coef``, with the error of the estimated laws of X and the noise."""
-    total = fit.additive.covariance()
-    if not fit.noisy:
+    """The covariance of ``fit.coef``."""
+    total = fit.additive.covariance() + sum(_from_law(fit, at) for at in fit.noisy)
+    if fit.dependent:  # the likelihood takes the rows as independent, so calibration must do
         return total
-    from_law, from_noise = _first_stage(fit)
-    total += from_law
-    for at, (share, joint) in fit.sharpened.items():
-        # An average of an efficient estimate and a rougher one has (1 - share)² of the latter's
-        # excess variance. Their observed disagreement already stands for share (1 - share) of it.
-        own = fit.slices[at]
-        efficient, moved = joint + _inherited(total, own), (fit.coef - fit.additive.coef)[own]
-        excess = (1 - share) * max(1 - 2 * share, 0)
-        total[own, own] = efficient + excess * (total[own, own] - efficient)
-        total[own, own] += np.outer(moved, moved) * (1 - share) / share
-    return total + from_noise
+    for at, curve in fit.curves.items():
+        variance = fit.additive.prior_variance[fit.slices[at]]
+        total -= EVEN_BIAS * curve.missed * variance @ curve.missed.T
+    for at, curve in fit.curves.items():
+        own, share, follow = fit.slices[at], curve.share, curve.follow
+        blend = total[own, own].copy()
+        if joint := curve.joint:
+            # A blend of an efficient estimate and a rougher one has (1 - share)² of the latter's
+            # excess variance. Their disagreement already stands for share (1 - share) of it.
+            efficient = joint.covariance - EVEN_BIAS * joint.bias_share
+            apart = joint.coef - fit.additive.coef[own]
+            blend = efficient + (1 - share) * max(1 - 2 * share, 0) * (blend - efficient)
+            blend += share * (1 - share) * np.outer(apart, apart)
+        # Every other coefficient has an error of its own, and one that follows the curve's.
+        rest, doubt = np.eye(len(total)), follow @ curve.bias
+        rest[:, own] -= follow
+        doubt[own] = 0  # that is in `Curve.unresolved`
+        total = rest @ total @ rest.T + follow @ blend @ follow.T + DOUBT * np.outer(doubt, doubt)
+    return total
 
 
-def _inherited(total: np.ndarray, own: slice) -> np.ndarray:
-    """The part of some coefficients' covariance that the errors of the others explain."""
-    scale = np.sqrt(total.diagonal())
-    correlation, rest = total / np.outer(scale, scale), np.delete(np.arange(len(scale)), own)
-    link = correlation[rest, own]
-    explained = link.T @ np.linalg.lstsq(correlation[rest][:, rest], link, rcond=1e-10)[0]
-    return explained * np.outer(scale[own], scale[own])
+def _from_law(fit: CalibratedFit, at: int) -> np.ndarray:
+    """What the error in the fitted law of one true covariate adds, by the delta method."""
+    latent, cells = fit.latents[at], fit.latents[at].training
+    curve = fit.on_grid(at)
+    posterior, scores = latent.posterior(cells), latent.joint(latent.fitted.coef, cells)[1]
+    mean, size = posterior @ curve, np.ptp(curve) + 1e-300
 
+    def effect(index: np.ndarray, table: np.ndarray) -> np.ndarray:
+        return fit.additive.coef_change(Block(index, table, np.zeros(table.shape[1])))
 
-def _first_stage(fit: CalibratedFit) -> tuple[np.ndarray, np.ndarray]:
-    """How the coefficients move when the law of X is refitted to half of the rows, and when
-    an estimated noise size is off by its standard error: two covariance matrices.
-    """
-    from_law, from_noise = np.zeros((2, len(fit.coef), len(fit.coef)))
-    values, rows = fit.values, len(fit.values)
-    others = {at: fit.others(at, values) for at in fit.noisy}
-    fitted = {at: fit.expected_component(at, values, fit.kinds[at]) for at in fit.noisy}
-
-    def move(at: int, chosen: np.ndarray, noise_factor: float = 1.0) -> np.ndarray:
-        kind = fit.kinds[at]
-        data = values[chosen, at], kind[chosen], others[at][chosen]
-        latent = fit.latents[at].refit(*data, noise_factor)
-        change = fit.expected_component(at, values, kind, latent) - fitted[at]
-        return fit.additive.coef_change(change)
-
-    order = np.argsort(fit.additive.residuals)  # so that the halves ignore the order of the rows
-    rng, half = np.random.default_rng(0), min(rows // 2, 20_000)
-    for _ in range(HALF_SAMPLES):
-        chosen = order[rng.choice(rows, half, replace=False)]
-        change = np.sum([move(at, chosen) for at in fit.noisy], axis=0)
-        from_law += np.outer(change, change) * half / (rows - half) / HALF_SAMPLES
-    for at in fit.noisy:
-        if size := fit.latents[at].instrument.relative_se:
-            change = move(at, order, 1 + size)
-            from_noise += np.outer(change, change)
-    return from_law, from_noise
+    # The derivative of E[curve | cell] is the conditional covariance of the curve and the score.
+    plain, tilted = scores(posterior), scores(posterior * (1 + (curve - mean[:, None]) / size))
+    change = size * effect(cells.index, np.column_stack([tilted[k] - plain[k] for k in plain]))
+    total = change @ latent.fitted.covariance_of(*plain) @ change.T
+    # The weights of the indices were estimated too.
+    for slope, error in zip(latent.slopes(curve).T, latent.indices.errors, strict=True):
+        if error.size:
+            wobble = fit.others(at, fit.values).columns @ error - latent.indices.centre @ error
+            change = effect(np.arange(len(slope)), slope[:, None] * wobble)
+            total += change @ change.T
+    return total

@@ -1,0 +1,96 @@
+"""WaveletRegressor with noisy columns, where the noise makes the problem hard."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from wavelib import Gaussian, Laplace, Replicates, WaveletRegressor
+
+POINTS = pd.DataFrame({"x": np.linspace(0.1, 0.9, 81)})
+NOISE = Laplace(scale=0.075)
+
+
+def sine(x):
+    return np.sin(2 * np.pi * x)
+
+
+def peak(x):
+    return 2 * np.exp(-50 * (x - 0.5) ** 2)
+
+
+def rmse(model, curve):
+    return np.sqrt(np.mean((model.predict(POINTS) - curve(POINTS["x"])) ** 2))
+
+
+@pytest.mark.parametrize(
+    ("waves", "n", "most"), [(1, 1000, 0.04), (2, 2000, 0.06), (4, 8000, 0.06)]
+)
+def test_a_linear_column_that_copies_the_curve_keeps_its_coefficient(waves, n, most):
+    tables = []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        x = rng.random(n)
+        z = sine(waves * x) + rng.normal(0, 0.5, n)
+        X = pd.DataFrame({"x": x + NOISE.sample(n, rng=rng), "z": z})
+        y = sine(waves * x) + z + rng.normal(0, 0.25, n)
+        tables.append(WaveletRegressor(linear=["z"], noise=NOISE).fit(X, y).summary())
+    table = pd.concat(tables)
+    assert table["estimate"].mean() == pytest.approx(1, abs=most)
+    assert ((table["lower"] < 1) & (table["upper"] > 1)).sum() >= 3
+
+
+@pytest.mark.parametrize(
+    ("draw", "declared", "note"),
+    [
+        (lambda rng, n: rng.uniform(-(0.03**0.5), 0.03**0.5, n), Gaussian, "lighter tails"),
+        (lambda rng, n: rng.laplace(0, 0.005**0.5, n), Gaussian, "heavier tails"),
+        (lambda rng, n: rng.normal(0, 0.1, n), Laplace, "lighter tails"),
+    ],
+)
+def test_a_misstated_family_is_corrected_and_reported(draw, declared, note):
+    rng, n = np.random.default_rng(0), 100_000
+    x = rng.normal(0.5, 0.25, n)
+    X, y = pd.DataFrame({"x": x + draw(rng, n)}), peak(x) + rng.normal(0, 0.25, n)
+    model = WaveletRegressor(noise=declared(sd=0.1)).fit(X, y)
+    assert rmse(model, peak) < 0.025
+    assert note in model._repr_mimebundle_()["text/plain"]
+
+
+def test_skewed_replicates_put_no_spike_in_the_density():
+    rng, n = np.random.default_rng(0), 20_000
+    x = rng.random(n)
+    X = pd.DataFrame(x[:, None] + 0.08 * (rng.gamma(2, size=(n, 2)) - 2), columns=["x", "again"])
+    model = WaveletRegressor(noise=Replicates(columns=["again"]))
+    model.fit(X, sine(x) + rng.normal(0, 0.25, n))
+    np.testing.assert_allclose(model.density("x", POINTS["x"]), 1, atol=0.1)
+    assert model.density("x").max() < 1.25
+    assert rmse(model, sine) < 0.03
+
+
+@pytest.mark.parametrize(
+    "curve", [lambda x: 3 * np.abs(x - 0.45), lambda x: x + np.exp(-800 * (x - 0.6) ** 2)]
+)
+def test_a_simultaneous_band_holds_a_kink_or_a_spike_that_the_noise_blurs(curve):
+    law, held = Laplace(scale=0.05), []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        x = rng.random(1000)
+        X, y = pd.DataFrame({"x": x + law.sample(1000, rng=rng)}), rng.normal(curve(x), 0.2)
+        band = WaveletRegressor(noise=law).fit(X, y).confidence_band(POINTS, simultaneous=True)
+        held.append(curve(POINTS["x"]).between(band["lower"], band["upper"]).all())
+    assert sum(held) >= 7
+
+
+def test_standard_errors_count_the_error_of_the_indices():
+    rng, n = np.random.default_rng(0), 5000
+    Z = rng.normal(size=(n, 3))
+    x = 0.6 * Z[:, 0] + rng.normal(size=n)
+    X, y = np.column_stack([x + rng.normal(0, 0.6, n), Z]), 2 * x + rng.normal(0, 0.3, n)
+    table = WaveletRegressor(linear=range(4), noise={0: Gaussian(sd=0.6)}).fit(X, y).summary()
+    # The method of moments and its sandwich.
+    X, y, noise = X - X.mean(axis=0), y - y.mean(), np.diag([0.36, 0, 0, 0])
+    bread = np.linalg.inv(X.T @ X - n * noise)
+    beta = bread @ X.T @ y
+    scores = X * (y - X @ beta)[:, None] + noise @ beta
+    np.testing.assert_allclose(table["estimate"], beta, atol=0.015)
+    np.testing.assert_allclose(table["se"], np.linalg.norm(scores @ bread, axis=0), rtol=0.08)

@@ -1,0 +1,93 @@
+"""A noisy covariate's curve: its blurred columns, and the corrections to their coefficients."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from wavelib.additive import AdditiveFit, Block
+from wavelib.basis import SPLINE_DECAY, wavelet_levels
+from wavelib.joint import Joint, fit_joint
+from wavelib.latent import Latent
+from wavelib.terms import Term
+
+JOINT_SHARE = 0.75  # the rest stays with calibration, which assumes no law for the response
+DOUBT, ROUGH_DOUBT = 5, 50  # the squared bias over its estimate; the excess for a rough curve
+
+
+class Curve:
+    """A centred basis on the grid, and its conditional means under the present law of X."""
+
+    def __init__(self, latent: Latent, joint: Joint | None = None) -> None:
+        self.latent, self.joint, self.share = latent, joint, 0.0
+        cells, grid, posterior = latent.training, latent.grid, latent.posterior(latent.training)
+        size, masses = int(np.clip(1.5 * grid.span, 32, 80)), cells.counts @ posterior
+        self.basis = grid.basis(size) - masses @ grid.basis(size) / len(cells.index)
+        means = posterior @ self.basis
+        self.block = Block(cells.index, means, wavelet_levels(size))
+        self._hidden = self.basis.T * masses @ self.basis - means.T * cells.counts @ means
+        self.term = Term(grid.origin, grid.unit * grid.centres, self.basis).continued()
+
+    def blur(self, fit: AdditiveFit, own: slice) -> float:
+        """The mean of Var(curve | readings), as a share of the residual variance."""
+        total = fit.residuals @ fit.residuals + 1e-300
+        return fit.coef[own] @ self._hidden @ fit.coef[own] / total
+
+    def fit_jointly(self, fit: AdditiveFit, own: slice) -> None:
+        """Refit the curve and the law of X by the joint likelihood, if that can help."""
+        coef, blur = fit.coef[own], self.blur(fit, own)
+        if blur > 0.01:  # else the response says next to nothing about the true covariate
+            partial = fit.residuals + (self.block.table @ coef)[self.block.index]
+            # Too small an error at the start lets the curve claim what the noise has hidden.
+            sd = 0.7 * np.sqrt(np.mean(fit.residuals**2) * max(1 - blur, 0.3))
+            self.joint = fit_joint(
+                self.latent, self.basis, coef, fit.prior_variance[own], partial, sd
+            )
+        if self.joint:
+            self.latent.fitted = self.joint.optimum
+
+    def _joint_share(self, fit: AdditiveFit, own: slice, joint: Joint) -> float:
+        """The weight of the joint estimate. It falls if a wrong law for the response's error has
+        left that curve fitting E[Y | readings] worse than chance allows.
+        """
+        cells, change = self.latent.training, self.block.table @ (joint.coef - fit.coef[own])
+        indices = cells.indices[cells.group]  # the other terms can make up for a change along these
+        change -= indices @ (cells.counts * change @ indices) / len(cells.index)
+        misses = fit.residuals - change[cells.index]
+        loss = fit.weights @ misses**2 / np.mean(fit.weights * fit.residuals**2) - len(misses)
+        allowed = 10 + 2 * fit.edf[own].sum() + len(misses) / 200  # calibration is a model too
+        return JOINT_SHARE / max(1, loss / allowed)
+
+    def correction(self, fit: AdditiveFit, own: slice, coef: np.ndarray) -> np.ndarray:
+        """How all coefficients change as this curve's ``coef`` moves towards the joint estimate.
+
+        The other terms would absorb what shrinkage takes from the curve, its ``bias``. So they
+        ``follow`` a curve that has it put back.
+        """
+        self.missed = np.eye(len(fit.coef))[:, own] - fit.coef_change(self.block)
+        self.follow = np.linalg.solve(self.missed[own].T, self.missed.T).T
+        moved, self.bias, variance = 0 * coef, self.missed[own] @ coef, fit.prior_variance[own]
+        if self.joint and self.block.table[:, -1].any():
+            self.share = self._joint_share(fit, own, self.joint)
+            moved = self.share * (self.joint.coef - coef)
+            self.bias += self.share * (self.joint.lost - self.bias)
+            variance = self.joint.optimum.parts["curve"].variance
+        self.decay = np.log2(variance[1] / variance[-1]) / self.block.level[-1]
+        change = self.follow @ (moved + self.bias)
+        change[own] = moved
+        return change
+
+    def unresolved(self, x: np.ndarray) -> np.ndarray:
+        """The square of the bias that the curve may have at ``x``.
+
+        The estimated bias shows where the curve has fine detail, but is itself shrunk. If the
+        variances decay slowly with the level, the noise probably hides much more of the same.
+        """
+        grid, factor = (
+            self.latent.grid,
+            DOUBT + ROUGH_DOUBT * np.clip(2 * (SPLINE_DECAY - self.decay), 0, 1),
+        )
+        nearby = gaussian_filter1d(
+            (self.basis @ self.bias) ** 2, 0.35 * len(self.basis) / grid.span
+        )
+        return factor * np.interp((x - grid.origin) / grid.unit, grid.centres, nearby)

@@ -1,0 +1,51 @@
+"""Rounding to a grid, so that the cost of a likelihood does not grow with the number of rows."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from wavelib.basis import wavelet_basis
+
+
+class Grid:
+    """Bins of about equal width over the bulk of the values, and wider ones in long tails.
+
+    ``centres`` and ``edges`` are counted in ``unit`` from ``origin``, and ``span`` is the grid's
+    length in standard deviations of the ``noise``. Under wide noise, few rows need fewer bins.
+    """
+
+    def __init__(self, values: np.ndarray, size: int = 160, noise: float = 0.0) -> None:
+        low, self.origin, high = np.quantile(values, [0.05, 0.5, 0.95])
+        self.unit = 0.7 * (high - low) or 2 * values.std()
+        self.start, end = np.clip(self._warp(np.array([values.min(), values.max()])), -3.5, 3.5)
+        self.span = (end - self.start) * self.unit / noise if noise else np.inf
+        size = int(np.clip(max(4.5 * self.span, len(values) / 200), 0.7 * size, size))
+        self.step = (end - self.start) / (
+            size - 1
+        )  # the first and last bins are centred on the ends
+        self.centres = np.sinh(self.start + self.step * np.arange(size))
+        self.edges = np.sinh(self.start + self.step * (np.arange(size + 1) - 0.5))
+
+    def _warp(self, values: np.ndarray) -> np.ndarray:
+        return np.arcsinh((values - self.origin) / self.unit)
+
+    def bins(self, values: np.ndarray) -> np.ndarray:
+        """The bin of each value."""
+        position = (self._warp(values) - self.start) / self.step
+        return np.clip(position + 0.50001, 0, len(self.centres) - 1).astype(int)
+
+    def basis(self, size: int) -> np.ndarray:
+        """Wavelet columns at the centres. The first is the straight line in the user's scale."""
+        columns = wavelet_basis(np.linspace(0, 1, len(self.centres)), size)
+        columns[:, 0] = 4 * self.centres
+        return columns
+
+
+def distinct_rows(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Number the distinct rows of integer columns; return each row's number, and those rows."""
+    lowest = [column.min() for column in columns]
+    shifted = [column - low for column, low in zip(columns, lowest, strict=True)]
+    shape = [column.max() + 1 for column in shifted]
+    index, codes = pd.factorize(np.ravel_multi_index(shifted, shape), sort=True)
+    return index, np.column_stack(np.unravel_index(codes, shape)) + lowest
