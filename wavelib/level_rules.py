@@ -71,9 +71,11 @@ def _affordable_levels(
         costs.append(np.maximum.accumulate(norms) / norms[0])
     while True:
         levels, budget = selection.levels_within(axes, costs, budget), budget / 2
-        if most_nodes < np.inf:  # the largest grids go first
+        if most_nodes < np.inf:  # the largest grids go first, and of those the noisiest
             shapes = 1 / grid_steps(kind, levels)
-            order = shapes.clip(11).prod(axis=1)  # a coarse axis counts extra: 3 levels have it
+            variances = np.prod(list(map(np.interp, levels.T, axes, costs)), axis=0)
+            # A coarse axis counts extra, since three levels have a grid of that size.
+            order = np.round(np.log2(shapes.clip(11).prod(axis=1) * variances**0.25), 6)
             levels = levels[(order[:, None] >= order) @ shapes.prod(axis=1) <= most_nodes]
         if len(levels) <= MOST_CANDIDATES:
             return levels
