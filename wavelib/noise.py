@@ -84,7 +84,7 @@ class NoiseLaw(ABC):
 
     def sample(self, size: int | tuple[int, ...], *, rng: Any = None) -> np.ndarray:
         """Draw errors; ``rng`` is a seed or a numpy generator."""
-        return self.scale * self._standard.rvs(size, np.random.default_rng(rng))
+        return self.scale * self._sample(np.random.default_rng(rng), size)
 
     def _arguments(self) -> str:
         size = repr(self.column) if self.column else f"{getattr(self, self._given):.12g}"
@@ -104,6 +104,9 @@ class NoiseLaw(ABC):
 
     @abstractmethod
     def _fourier(self, t: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def _sample(self, rng: np.random.Generator, size: Any) -> np.ndarray: ...
 
 
 class Laplace(NoiseLaw):
@@ -126,6 +129,9 @@ class Laplace(NoiseLaw):
 
     def _fourier(self, t: np.ndarray) -> np.ndarray:
         return 1 / (1 + t**2)
+
+    def _sample(self, rng: np.random.Generator, size: Any) -> np.ndarray:
+        return rng.laplace(size=size)
 
 
 class Gaussian(NoiseLaw):
@@ -150,6 +156,9 @@ class Gaussian(NoiseLaw):
 
     def _fourier(self, t: np.ndarray) -> np.ndarray:
         return np.exp(-(t**2) / 2)
+
+    def _sample(self, rng: np.random.Generator, size: Any) -> np.ndarray:
+        return rng.standard_normal(size)
 
 
 class Gamma(NoiseLaw):
@@ -185,6 +194,9 @@ class Gamma(NoiseLaw):
     def _fourier(self, t: np.ndarray) -> np.ndarray:
         return np.power(1 + 1j * t, -self.shape)
 
+    def _sample(self, rng: np.random.Generator, size: Any) -> np.ndarray:
+        return rng.standard_gamma(self.shape, size)
+
 
 class NoNoise(NoiseLaw):
     """An exact reading. ``noise=None``, or any law of size zero, means the same.
@@ -206,8 +218,7 @@ class NoNoise(NoiseLaw):
     def _fourier(self, t: np.ndarray) -> np.ndarray:
         return np.ones_like(t, dtype=float)
 
-    def sample(self, size: int | tuple[int, ...], *, rng: Any = None) -> np.ndarray:
-        """Zeros, which leave the generator as it was."""
+    def _sample(self, rng: np.random.Generator, size: Any) -> np.ndarray:
         return np.zeros(size)
 
 
