@@ -12,11 +12,11 @@ def normal_mean(coef):
 
 
 def test_maximise_finds_the_posterior_of_a_normal_mean():
-    found = maximise(normal_mean, np.ones(4000), {"mean": Part.of([0.01])}, tolerance=0.01)
+    found = maximise(normal_mean, np.ones(4000), {"mean": Part.of([0.01])})
     mean = Y.sum() / 4100
-    assert found.coef["mean"].item() == pytest.approx(mean, abs=0.003)
+    assert found.coef["mean"].item() == pytest.approx(mean, abs=0.008)
     assert found.covariance_of("mean").item() == pytest.approx(1 / 4100, rel=0.05)
-    assert found.evidence == pytest.approx((4100 * mean**2 - Y @ Y - np.log(41)) / 2, abs=0.05)
+    assert found.evidence == pytest.approx((4100 * mean**2 - Y @ Y - np.log(41)) / 2, abs=0.15)
 
 
 def test_a_learned_variance_grows_to_fit_its_coefficient():

@@ -62,7 +62,7 @@ class Curve:
         """How all coefficients change as this curve's ``coef`` moves towards the joint estimate.
 
         The other terms would absorb what shrinkage takes from the curve, its ``bias``. So they
-        ``follow`` a curve that has it put back.
+        ``follow`` a curve that has it put back, twice over, since its estimate is shrunk too.
         """
         self.missed = np.eye(len(fit.coef))[:, own] - fit.coef_change(self.block)
         self.follow = np.linalg.solve(self.missed[own].T, self.missed.T).T
@@ -73,7 +73,7 @@ class Curve:
             self.bias += self.share * (self.joint.lost - self.bias)
             variance = self.joint.optimum.parts["curve"].variance
         self.decay = np.log2(variance[1] / variance[-1]) / self.block.level[-1]
-        change = self.follow @ (moved + self.bias)
+        change = self.follow @ (moved + 2 * self.bias)
         change[own] = moved
         return change
 
@@ -83,11 +83,8 @@ class Curve:
         The estimated bias shows where the curve has fine detail, but is itself shrunk. If the
         variances decay slowly with the level, the noise probably hides much more of the same.
         """
-        grid, factor = (
-            self.latent.grid,
-            DOUBT + ROUGH_DOUBT * np.clip(2 * (SPLINE_DECAY - self.decay), 0, 1),
-        )
-        nearby = gaussian_filter1d(
-            (self.basis @ self.bias) ** 2, 0.35 * len(self.basis) / grid.span
-        )
+        grid, roughness = self.latent.grid, np.clip(2 * (SPLINE_DECAY - self.decay), 0, 1)
+        width = 0.35 * len(self.basis) / grid.span  # about a third of the noise, in bins
+        nearby = gaussian_filter1d((self.basis @ self.bias) ** 2, width)
+        factor = DOUBT + ROUGH_DOUBT * roughness
         return factor * np.interp((x - grid.origin) / grid.unit, grid.centres, nearby)

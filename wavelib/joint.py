@@ -38,9 +38,9 @@ def error_law(error: np.ndarray, skew: float, log_tail: float) -> tuple[np.ndarr
     """The density of a centred sinh-arcsinh error, up to a constant factor, and a function for
     the derivatives of its logarithm in the three arguments. Zero parameters give a normal law.
     """
-    tail = np.exp(np.clip(log_tail, -2, 2))
+    tail = float(np.exp(np.clip(log_tail, -2, 2)))
     angles, weights = (np.arcsinh(NODES) + skew) / tail, NODE_WEIGHTS / NODE_WEIGHTS.sum()
-    error = error + weights @ np.sinh(angles)
+    error = error + float(weights @ np.sinh(angles))
     root, warped = np.sqrt(1 + error**2), tail * np.arcsinh(error)
     growth = np.exp(np.clip(warped - skew, -4, 4))
     sinh, cosh = (growth - 1 / growth) / 2, (growth + 1 / growth) / 2
@@ -48,11 +48,11 @@ def error_law(error: np.ndarray, skew: float, log_tail: float) -> tuple[np.ndarr
     def derivatives() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         by_angle = sinh / cosh - sinh * cosh
         by_error = (by_angle * tail - error / root) / root
-        by_skew = by_error * (weights @ np.cosh(angles)) / tail - by_angle
-        by_tail = 1 + by_angle * warped - by_error * (weights @ (angles * np.cosh(angles)))
+        by_skew = by_error * float(weights @ np.cosh(angles)) / tail - by_angle
+        by_tail = 1 + by_angle * warped - by_error * float(weights @ (angles * np.cosh(angles)))
         return by_error, by_skew, by_tail
 
-    return tail * cosh / root * np.exp(-np.minimum(sinh**2 / 2, 200)), derivatives
+    return tail * cosh / root * np.exp(-np.minimum(sinh**2 / 2, 40)), derivatives
 
 
 def _interpolation(
@@ -98,13 +98,13 @@ def fit_joint(
     stacked = np.tile(nodes, len(zeros))[:, None]
     scale_basis = np.column_stack([np.ones(len(basis)), latent.grid.basis(SCALE_SIZE)])
     # Rounding the response and the covariate to their grids blurs the error this much.
-    blur = response.step**2 / 3 + np.gradient(basis @ coef / unit) ** 2 / 6
+    blur = single(response.step**2 / 3 + np.gradient(basis @ coef / unit) ** 2 / 6)
 
     def likelihood(coef: Named) -> tuple[np.ndarray, Scores]:
         log_scale = scale_basis @ coef["scale"] + coef["strata"].repeat(len(nodes))[:, None]
-        own = np.exp(2 * np.clip(log_scale, -20, 20))
+        own = np.exp(2 * np.clip(single(log_scale), -15, 15))
         scale = np.sqrt(own + blur)
-        error = (stacked - coef["constant"] - basis @ coef["curve"]) / scale
+        error = single(stacked - coef["constant"] - basis @ coef["curve"]) / scale
         law, derivatives = error_law(error, coef["error skew"].item(), coef["error tails"].item())
         law = law / scale
         # The other terms were fitted with a rougher law of X, and may be off along the indices.
@@ -141,7 +141,7 @@ def fit_joint(
         "error tails": Part.of([0.05]),
         "indices": Part.of([1.0] * indices.shape[1]),
     }
-    found = maximise(likelihood, counts, parts, tolerance=0.15)
+    found = maximise(likelihood, counts, parts)
     covariance = unit**2 * found.covariance_of("curve")
     bias_share = covariance / (unit**2 * found.parts["curve"].variance) @ covariance
     coef, lost = unit * found.coef["curve"], unit * found.lost("curve")

@@ -93,14 +93,13 @@ def maximise(
     likelihood: Callable[[Named], tuple[np.ndarray, Scores]],
     counts: np.ndarray,
     parts: dict[str, Part],
-    tolerance: float = 0.3,
     rival: float = -np.inf,
 ) -> Optimum:
     """Fisher scoring, with the information estimated by the outer products of the scores.
 
     ``likelihood(coef)`` returns each cell's log-likelihood and a function that gives its scores.
     The search ends when a step changes neither the log-posterior nor the degrees of freedom by
-    ``tolerance``, or when it has no hope of passing a ``rival`` model's evidence.
+    much, or when it has no hope of passing a ``rival`` model's evidence.
     """
     columns = zip(*((each.coef, each.variance, each.level) for each in parts.values()), strict=True)
     coef, variance, level = map(np.concatenate, columns)
@@ -108,6 +107,9 @@ def maximise(
     where = dict(zip(parts, np.split(np.arange(len(coef)), ends[:-1]), strict=True))
     runs = [own[level[own] >= 0] for own in where.values() if np.any(level[own] >= 0)]
     start, damping, edf = variance.copy(), counts.sum() / 1000, 0.0
+
+    # With few rows the search can creep along a flat ridge before it climbs, so it needs patience.
+    tolerance = np.clip((counts.sum() / 4000) ** 2, 0.2, 0.6)
 
     def evaluate(coef: np.ndarray) -> tuple[float, Scores]:
         values, scores = likelihood({name: coef[own] for name, own in where.items()})

@@ -9,7 +9,7 @@ from wavelib.calibration import CalibratedFit
 from wavelib.curve import DOUBT
 
 # The prior allows for the same bias all along a curve. This much gives way to `Curve.unresolved`.
-EVEN_BIAS = 0.75
+EVEN_BIAS = 0.9
 
 
 def covariance(fit: CalibratedFit) -> np.ndarray:
