@@ -89,7 +89,7 @@ class Latent:
     def cells(self, bins: np.ndarray, kind: np.ndarray, others: Others) -> Cells:
         """Group rows into cells, so that later work does not grow with their number."""
         exact = self.indices(others)
-        steps = self.rounding * np.array([0.5, 1.5])[: exact.shape[1]]
+        steps = self.rounding * np.array([0.5, 0.75])[: exact.shape[1]]
         rounded = np.rint(np.arcsinh(exact / 2) / steps).astype(int)  # coarser in the tails
         index, cells = distinct_rows(bins, kind, *rounded.T)
         reading, readings = distinct_rows(*cells.T[:2])

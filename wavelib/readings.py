@@ -59,7 +59,7 @@ class Instrument:
             self.law.column = None
         # A wrong shape matters only once sampling error is small, so more rows get more freedom.
         shapes = ["tails", "skew"] if self.repeats else ["tails"] * (type(self.law) in POWERS)
-        self.prior |= dict.fromkeys(shapes, Part.of([min(len(frame) / 50_000, 0.25)]))
+        self.prior |= dict.fromkeys(shapes, Part.of([min(len(frame) / 50_000, 0.05)]))
 
     def _law_of_replicates(self, frame: pd.DataFrame, noise: Replicates) -> NoiseLaw:
         first = inputs.numbers(frame, self.label)
