@@ -94,3 +94,12 @@ def test_standard_errors_count_the_error_of_the_indices():
     scores = X * (y - X @ beta)[:, None] + noise @ beta
     np.testing.assert_allclose(table["estimate"], beta, atol=0.015)
     np.testing.assert_allclose(table["se"], np.linalg.norm(scores @ bread, axis=0), rtol=0.08)
+
+
+@pytest.mark.parametrize("law", [Laplace, Gaussian])
+@pytest.mark.parametrize("factor", [1.5, 2])
+def test_an_overstated_noise_gives_no_wild_curve(law, factor):
+    rng = np.random.default_rng(2)
+    x = rng.random(5000)
+    X, y = pd.DataFrame({"x": x + law(sd=0.1).sample(5000, rng=rng)}), rng.normal(sine(x), 0.25)
+    assert rmse(WaveletRegressor(noise=law(sd=0.1 * factor)).fit(X, y), sine) < y.std()

@@ -76,12 +76,13 @@ class CalibratedFit:
             linear[:, at - smooth] -= self._error(at, values, self.latents[at].training)
         # What the noise hides of a curve is part of the residual, and cannot exceed it. If it
         # seems to, a misstated noise law has been deconvolved into wiggles: use fewer columns.
-        for size in (18, 13, 9, 6, 6):
+        for size in (18, 13, 9, 6, 3, 1, 1):
             blocks = [curve.block for curve in curves.values()]
             self.additive = fit = fit_additive(columns, linear, y, blocks, self.dependent)
             order, slices = [*exact, *curves], fit.smooth_slices + fit.block_slices
             self.slices = dict(zip(order, slices, strict=True))
-            wild = [c for at, c in curves.items() if c.blur(fit, self.slices[at]) > MOST_BLUR]
+            limit = MOST_BLUR if size >= 6 else 2 * MOST_BLUR  # a line is the last resort
+            wild = [c for at, c in curves.items() if c.blur(fit, self.slices[at]) > limit]
             if not wild:
                 break
             for curve in wild:

@@ -12,6 +12,7 @@ from wavelib.basis import SPLINE_DECAY, wavelet_levels
 from wavelib.shrinkage import level_variance, update_variances
 
 MOST_STEPS = 40
+LARGEST = 100.0, 1.5  # the size and decay of a bound on learned variances, which can run away
 
 Named = dict[str, np.ndarray]
 Scores = Callable[[], Named]
@@ -85,6 +86,7 @@ def _learn(prior: Part, runs: list, information: np.ndarray, gradient: np.ndarra
         for run in runs:
             wanted = update_variances(ahead[run], edf[run], prior.level[run])
             wanted *= max(1, 0.05 / (information[run[0], run[0]] + 1) / wanted[0])
+            wanted = np.minimum(wanted, level_variance(prior.level[run], *LARGEST))
             variance[run] = np.clip(wanted, variance[run] / 8, variance[run] * 8)
     return edf.sum()
 
