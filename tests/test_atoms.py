@@ -41,3 +41,8 @@ def test_awkward_errors_rarely_pass_for_features():
         for error in (normal, rng.standard_t(2.5, 1000), np.exp(normal), 3 * x**2 * normal):
             alarms += count_atoms(x, np.sin(4 * x) + error) > 0
     assert alarms <= 3
+
+
+def test_a_response_without_errors_does_not_breed_atoms():
+    x = np.random.default_rng(3).normal(size=3000)
+    assert count_atoms(x, np.sin(x) + np.abs(x)) < 300

@@ -11,7 +11,7 @@ from wavelib.shrinkage import Model
 
 ROUNDS = 7
 BOLD_ROUNDS = 4  # in these, a term known to be rough has its smooth part held back
-MOST_ATOMS = 800
+MOST_ATOMS, MOST_MOVED = 800, 30  # in all, and of those that a term tries to improve in a round
 VARIANTS = np.array([15, 6, 150, 15])  # how many atoms of each kind compete for one place
 
 
@@ -110,7 +110,7 @@ class _Search:
         # A loose screen: a raw score ignores the columns already fitted, and so understates.
         least = 1.1 * np.log(5 * len(self.cells) / (0.15 + k + 0.1 * elsewhere))
         best = self.dictionary.best(sums / np.sqrt(noise), least)
-        pool = np.vstack([self.atoms, best, self.dictionary.neighbours(self.newest)])
+        pool = np.vstack([self.atoms, best, self.dictionary.neighbours(self.newest[:MOST_MOVED])])
         if not len(pool):
             return False
 
