@@ -2,15 +2,16 @@
 
 import subprocess
 import sys
-import time
-import tracemalloc
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from itertools import product
+from operator import methodcaller
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
+from benchmarks.cost import megabytes, seconds
 from wavelib import (
     DeconvolutionRegressor,
     Laplace,
@@ -47,59 +48,55 @@ def draw(model) -> None:
     plt.close()
 
 
-def calls(model, X: pd.DataFrame, y: np.ndarray) -> Iterator[tuple[str, Callable]]:
-    """Predictions are at every training row, except where a call's name says otherwise."""
+def calls(model, X: pd.DataFrame, y: np.ndarray) -> Iterator[tuple[str, object, Callable]]:
+    """Each call's name, its model and the call. It is at every row, unless its name differs."""
     array, few = X.to_numpy(), X[:512]
     if len(X) <= 100_000:
-        yield "fit, array", lambda: model.fit(array, y)
-    yield "fit", lambda: model.fit(X, y)
-    yield "predict, 512 rows", lambda: model.predict(few)
+        yield "fit, array", model, lambda m: m.fit(array, y)
+    yield "fit", model, lambda m: m.fit(X, y)
+    yield "predict, 512 rows", model, lambda m: m.predict(few)
     surface = isinstance(model, DeconvolutionRegressor)
     if not surface or X.shape[1] == 1:  # in more columns a point costs milliseconds
-        yield "predict", lambda: model.predict(X)
+        yield "predict", model, lambda m: m.predict(X)
     if surface:
-        yield "inspect, 512 rows", lambda: model.inspect(few)
+        yield "inspect, 512 rows", model, lambda m: m.inspect(few)
         return
-    yield "summary", model.summary
-    yield "plot", lambda: draw(model)
+    yield "summary", model, lambda m: m.summary()
+    yield "plot", model, draw
     if isinstance(model, WaveletRegressor):
-        yield "score", lambda: model.score(X, y)
-        yield "band, 512 rows", lambda: model.confidence_band(few)
-        yield "simultaneous band, 512 rows", lambda: model.confidence_band(few, simultaneous=True)
+        yield "score", model, lambda m: m.score(X, y)
+        for name, together in [("band", False), ("simultaneous band", True)]:
+            band = methodcaller("confidence_band", few, simultaneous=together)
+            yield f"{name}, 512 rows", model, band
     else:
         plain = MarginalIntegrationRegressor().fit(X.iloc[:, :-1], y)
-        yield "cdf, 512 rows", lambda: plain.predict_cdf(few, np.quantile(y, [0.25, 0.5, 0.75]))
-        yield "then quantiles, 512 rows", lambda: plain.predict_quantiles(few, [0.25, 0.75])
-        yield "relative, 512 rows", lambda: plain.predict_relative(few)
+        quartiles = np.quantile(y, [0.25, 0.5, 0.75])
+        yield "cdf, 512 rows", plain, lambda m: m.predict_cdf(few, quartiles)
+        yield "then quantiles, 512 rows", plain, lambda m: m.predict_quantiles(few, [0.25, 0.75])
+        yield "relative, 512 rows", plain, lambda m: m.predict_relative(few)
 
 
-def cost(call: Callable, rows: int) -> dict[str, float]:
-    if rows >= 100_000:  # tracing would slow the small calls down
-        tracemalloc.start()
-    start = time.process_time()
-    call()
-    seconds, peak = time.process_time() - start, tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return {"seconds": seconds, "megabytes": peak / 1e6 or np.nan}
+def cost(call: Callable, subject: object, rows: int) -> dict[str, float]:
+    """Memory is measured on a copy, so that what a first call stores is paid for both times."""
+    memory = megabytes(call, deepcopy(subject)) if rows >= 100_000 else np.nan
+    return {"seconds": seconds(call, subject), "megabytes": memory}
 
 
 def everything() -> Iterator[dict]:
     script = "import time, wavelib; print(time.process_time())"
-    seconds = float(subprocess.check_output([sys.executable, "-c", script]))
-    yield {"object": "wavelib", "call": "import", "seconds": seconds}
+    spent = float(subprocess.check_output([sys.executable, "-c", script]))
+    yield {"object": "wavelib", "call": "import", "seconds": spent}
     phi = ScalingFunction("coif5")
     for rows, (name, method) in product(ROWS, {"values": phi, "fourier": phi.fourier}.items()):
-        x = np.linspace(0, 29, rows)
-        found = cost(lambda: method(x), rows)  # noqa: B023
+        found = cost(method, np.linspace(0, 29, rows), rows)
         yield {"object": "ScalingFunction", "call": name, "rows": rows, "columns": 1, **found}
     for name, (make, linear, noisy, widths) in MODELS.items():
         for columns, rows in product(widths, ROWS):
             options = {"linear": [-1]} if linear else {}
             model = make(**options, **({"noise": {0: NOISE}} if noisy else {}))
-            for call, run in calls(model, *sample(rows, columns, linear, noisy)):
-                yield {"object": name, "call": call, "rows": rows, "columns": columns} | cost(
-                    run, rows
-                )
+            for call, subject, run in calls(model, *sample(rows, columns, linear, noisy)):
+                found = cost(run, subject, rows)
+                yield {"object": name, "call": call, "rows": rows, "columns": columns, **found}
 
 
 def measure() -> pd.DataFrame:
