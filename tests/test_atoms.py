@@ -1,5 +1,6 @@
 import numpy as np
 
+from wavelib import WaveletRegressor
 from wavelib.atoms import add_atoms, stepwise
 from wavelib.shrinkage import Block, Model
 from wavelib.terms import Covariate
@@ -44,5 +45,6 @@ def test_awkward_errors_rarely_pass_for_features():
 
 
 def test_a_response_without_errors_does_not_breed_atoms():
-    x = np.random.default_rng(3).normal(size=3000)
-    assert count_atoms(x, np.sin(x) + np.abs(x)) < 300
+    rng = np.random.default_rng(3)
+    x, u = rng.normal(size=3000), rng.integers(0, 30, 3000)
+    assert WaveletRegressor().fit(np.c_[x, u], np.sin(x) + u / 9).edf_.sum() < 60

@@ -12,6 +12,7 @@ from wavelib.shrinkage import Model
 ROUNDS = 7
 BOLD_ROUNDS = 4  # in these, a term known to be rough has its smooth part held back
 MOST_ATOMS, MOST_MOVED = 800, 30  # in all, and of those that a term tries to improve in a round
+LEAST_NOISE = 1e-9  # as a share of the response's variance: below it, the fit is as good as exact
 VARIANTS = np.array([15, 6, 150, 15])  # how many atoms of each kind compete for one place
 
 
@@ -156,7 +157,7 @@ def add_atoms(
     for turn in range(ROUNDS):
         # A search that found nothing rests until the other terms have lowered the noise.
         active = [search for search in searches if model.noise < 0.93 * search.failed_at]
-        if not active or total > min(MOST_ATOMS, len(y) / 4):
+        if not active or model.noise < LEAST_NOISE or total > min(MOST_ATOMS, len(y) / 4):
             break
         residuals = y - model.fitted()
         coefs = [model.coef[model.columns(search.i)] for search in active]

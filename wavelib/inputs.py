@@ -187,10 +187,12 @@ def response(y: Any, rows: int) -> np.ndarray:
     """The response as finite floats, matched to the rows of X by position."""
     if y is None:
         raise ValueError("The estimator requires y to be passed, but the target y is None.")
+    if _plain(y, 1) and len(y) == rows and np.isfinite(y).all():
+        return y
     if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
         y = y.iloc[:, 0]
     if not isinstance(y, pd.Series):
-        y = pd.Series(y if _plain(y, 1) else column_or_1d(y, warn=True), copy=False)
+        y = pd.Series(column_or_1d(y, warn=True), copy=False)
     if len(y) != rows:
         raise ValueError(f"X and y have unequal lengths: {rows} rows and {len(y)} values.")
     return _as_numbers(y, "The response y")
