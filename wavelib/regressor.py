@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
+from itertools import product
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import r2_score
+from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from wavelib import inputs, uncertainty
@@ -139,8 +141,9 @@ class WaveletRegressor(RegressorMixin, BaseEstimator):
 
     def _predict(self, values: np.ndarray, kinds: dict) -> np.ndarray:
         total = np.full(len(values), self._fit.coef[0])
-        for at in range(len(self._names)):
-            total += self._fit.expected_component(at, values, kinds.get(at))
+        for rows, at in product(gen_batches(len(values), 2**17), range(len(self._names))):
+            kind = kinds[at][rows] if at in kinds else None
+            total[rows] += self._fit.expected_component(at, values[rows], kind)
         return total
 
     def predict(self, X: Any) -> np.ndarray:
