@@ -121,9 +121,10 @@ class CalibratedFit:
 
     def unresolved(self, at: int, x: np.ndarray) -> np.ndarray:
         """The variance of one smooth term that the covariance of ``coef`` leaves out."""
+        beyond = self.terms[at].doubt(x, self.coef[self.slices[at]])
         if at in self.curves:
-            return self.curves[at].unresolved(x)
-        return self.additive.unresolved([*self.terms].index(at), x)
+            return self.curves[at].unresolved(x) + beyond
+        return self.additive.unresolved([*self.terms].index(at), x) + beyond
 
     def expected_component(
         self, at: int, values: np.ndarray, kind: np.ndarray | None

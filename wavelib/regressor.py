@@ -184,7 +184,8 @@ class WaveletRegressor(RegressorMixin, BaseEstimator):
         X : DataFrame or array
             The points. With ``term``, that column alone, or a vector of its values, will do.
         level : float
-            The coverage. A pointwise band has it on average over the points.
+            The coverage. A pointwise band has it on average over the points. Features too
+            faint to detect, or erased by the noise, are covered less often.
         term : label or position, optional
             The column of a smooth term.
         simultaneous : bool
@@ -203,7 +204,7 @@ class WaveletRegressor(RegressorMixin, BaseEstimator):
             points, design = self._read(frame)[0], fit.design
             estimate, unresolved = self._predict(points, {}), np.zeros(len(points))
             for at in range(len(self._smooth)):
-                unresolved += self._unresolved(at, points[:, at])
+                unresolved += fit.unresolved(at, points[:, at])
         else:
             at = self._position(term, self._smooth, "smooth term")
             label, own = self._smooth[at], fit.slices[at]
@@ -212,7 +213,7 @@ class WaveletRegressor(RegressorMixin, BaseEstimator):
             frame = X if isinstance(X, pd.DataFrame) and label in X else self._frame(X)
             points, covariance = inputs.matrix(frame, [label]), covariance[own, own]
             estimate, limits = fit.component(at, points[:, 0]), (-np.inf, np.inf)
-            unresolved = self._unresolved(at, points[:, 0])
+            unresolved = fit.unresolved(at, points[:, 0])
 
             def design(values: np.ndarray) -> np.ndarray:
                 return fit.terms[at].design(values[:, 0])
@@ -267,10 +268,6 @@ class WaveletRegressor(RegressorMixin, BaseEstimator):
     @cached_property
     def _covariance(self) -> np.ndarray:
         return uncertainty.covariance(self._fit)
-
-    def _unresolved(self, at: int, x: np.ndarray) -> np.ndarray:
-        fit = self._fit
-        return fit.unresolved(at, x) + fit.terms[at].doubt(x, fit.coef[fit.slices[at]])
 
     @property
     def _df(self) -> float:

@@ -167,13 +167,13 @@ class Model:
         masks = [keep[self.owner == i] for i in range(len(self.blocks))]
         pairs = zip(self.blocks, masks, strict=True)
         new.blocks = [Block(b.index, b.table[:, mask], b.level[mask]) for b, mask in pairs]
-        new.owner, new.variance, new.gram = (
-            self.owner[keep],
-            self.variance[keep],
-            self.gram[keep][:, keep],
-        )
-        new.inflation = self.inflation[keep]
+        new._select(np.flatnonzero(keep))
         return new
+
+    def _select(self, order: np.ndarray) -> None:
+        """Keep these columns, in this order, in all that is stored by column."""
+        self.owner, self.variance = self.owner[order], self.variance[order]
+        self.gram, self.inflation = self.gram[order][:, order], self.inflation[order]
 
     def revise(self, i: int, keep: np.ndarray, table: np.ndarray, variance: np.ndarray) -> None:
         """Keep some columns of block i and add those of ``table``, with a variance each."""
@@ -185,8 +185,7 @@ class Model:
         before = np.r_[: own.start, own.start + np.flatnonzero(keep)]
         added = len(before) + np.arange(len(variance))
         order = np.r_[before, np.full(len(added), own.start), own.stop : len(self.owner)]
-        self.owner, self.variance = self.owner[order], self.variance[order]
-        self.gram, self.inflation = self.gram[order][:, order], self.inflation[order]
+        self._select(order)
         if len(added):
             self.variance[added] = variance
             self.gram[added] = np.hstack([new.cross(block, self.weights) for block in self.blocks])
