@@ -64,5 +64,5 @@ def test_variances_maximise_the_marginal_likelihood():
 def test_several_series_are_updated_as_each_would_be_alone():
     rng = np.random.default_rng(9)
     parts = [(rng.normal(size=k) / 3 ** np.arange(k), rng.random(k), np.arange(k)) for k in (5, 9)]
-    together = update_variances(*np.hstack(parts))
+    together = update_variances(*np.hstack(parts), first=np.array([0, 5]))
     np.testing.assert_allclose(together, np.hstack([update_variances(*part) for part in parts]))

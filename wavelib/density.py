@@ -1,8 +1,11 @@
 """A family of densities for a true covariate X on a grid, given indices t of the other columns.
 
-    f(x | t) ∝ f₀(x) exp{Σ t_k h_k(x)}
+    f(x | t) ∝ f₀(x) exp{Σ t_k h_k(x) - s_k h_k(x)² / 2}
 
-Both log f₀ and each tilt h_k are wavelet series, and two soft walls may cut f₀ off.
+Both log f₀ and each tilt h_k are wavelet series, and two soft walls may cut f₀ off. This is Bayes's
+rule for an index that is normal given X, with variance s and mean s h(X). As the index has mean 0
+and variance 1, h is centred and s + s² Var h = 1. So f₀ stays close to X's own density whatever
+the tilts are, and the two can be fitted without getting in each other's way.
 """
 
 from __future__ import annotations
@@ -13,9 +16,10 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from wavelib.grid import Grid
-from wavelib.likelihood import Named, Part, single
+from wavelib.likelihood import Named, Part
 
 WAVES, BEND_WAVES = 23, 5  # numbers of wavelet columns
+WALLS = {-1: "left wall", 1: "right wall"}
 
 
 class Density:
@@ -24,48 +28,68 @@ class Density:
     def __init__(self, grid: Grid, x: np.ndarray, softness: float) -> None:
         self.x, self.widths = x[:, None], np.diff(grid.edges)
         self.softness = max(softness, 0.6 * np.diff(x).min())
-        self.columns = np.column_stack([np.ones_like(x), x, grid.basis(WAVES + 1)[:, 1:]])
+        self.columns = np.column_stack([x, grid.basis(WAVES + 1)[:, 1:]])
 
-    def prior(self, indices: int, walls: np.ndarray | None) -> dict[str, Part]:
-        """The parameters, which start at a normal density, or at a flat one between the walls."""
-        # The line and the parabola may shrink to a flat density, unless they must offset a tilt.
-        fixed, learned = ([10.0], 0) if indices else ([], 1)
+    def prior(self, walls: dict[int, float]) -> dict[str, Part]:
+        """The parameters of f₀, with the starting places of the walls on the sides -1 and 1.
+
+        f₀ starts flat between two walls, and else as a normal density that reaches every reading.
+        """
+        bell = min(1, 12 / np.max(self.x**2)) * (len(walls) < 2)
         parts = {
-            "line": Part.of(fixed, 1.0, learned),
-            "bell": Part.of(fixed, 1.0, learned, start=walls is None),
+            "line": Part.of([], 1.0, 1),
+            "bell": Part.of([], 1.0, 1, start=bell),
             "series": Part.of([], 0.1, WAVES),
         }
-        if walls is not None:
-            parts["walls"] = Part.of(1 + walls**2, start=walls)
-        for k, waves in enumerate([WAVES] * indices + [BEND_WAVES] * (indices > 0)):
-            parts[f"tilt {k}"] = Part.of([10.0, 100.0], 0.01, waves)
-            parts[f"square {k}"] = Part.of([1.0], start=0.5)
+        return parts | {WALLS[side]: Part.of([1 + at**2], start=at) for side, at in walls.items()}
+
+    def tilts(self, indices: int, correlation: float) -> dict[str, Part]:
+        """The parameters of the tilts. The first starts as for a normal pair of X and the index."""
+        sizes = [WAVES] * indices + [BEND_WAVES] * (indices > 0)
+        parts = {f"tilt {k}": Part.of([100.0], 0.01, waves) for k, waves in enumerate(sizes)}
+        if indices:
+            parts["tilt 0"].coef[0] = correlation / (1 - correlation**2)
         return parts
+
+    def _marginal(self, coef: Named) -> tuple[np.ndarray, Named]:
+        """The logarithm of f₀'s masses, up to a constant, and its derivatives."""
+        columns = {"line": self.x, "bell": -(self.x**2) / 2, "series": self.columns[:, 1:]}
+        exponent = np.log(self.widths) + sum(columns[name] @ coef[name] for name in columns)
+        for side, name in WALLS.items():
+            if name in coef:  # beyond a wall the density falls, to e^-20 of what it was
+                beyond = side * (self.x - coef[name]) / self.softness
+                exponent += np.logaddexp(-np.logaddexp(0, beyond[:, 0]), -20)
+                columns[name] = side * expit(beyond) * expit(20 - beyond) / self.softness
+        return exponent, columns
 
     def __call__(self, coef: Named, indices: np.ndarray) -> tuple[np.ndarray, Callable[..., Named]]:
         """P(X = grid point) for each row of indices, and a function from posteriors to scores."""
+        exponent, marginal = self._marginal(coef)
         tilts = np.hstack([indices, np.hypot(1, indices[:, :1]) - 1.35])  # the first may also bend
-        bases = [self.columns[:, : len(coef[f"tilt {k}"])] for k in range(tilts.shape[1])]
-        effects = [basis @ coef[f"tilt {k}"] for k, basis in enumerate(bases)]
-        columns = {"line": self.x, "bell": -(self.x**2) / 2, "series": self.columns[:, 2:]}
-        # If an index is normal given X, tilting by it also takes a multiple of its squared effect
-        # from the density. With that term written out, the series is left a smooth function to fit.
-        columns |= {f"square {k}": -(effect[:, None] ** 2) / 2 for k, effect in enumerate(effects)}
-        common = np.log(self.widths) + sum(columns[name] @ coef[name] for name in columns)
-        if "walls" in coef:
-            beyond = (coef["walls"] - self.x) * [1, -1] / self.softness
-            common -= np.minimum(np.logaddexp(0, beyond).sum(axis=1), 20)
-            columns["walls"] = expit(beyond) * (beyond < 20) * [-1, 1] / self.softness
-        exponent = common + tilts @ np.reshape(effects, (-1, len(self.x)))
-        chances = single(softmax(exponent, axis=1))
+        masses = softmax(exponent)
+        basis = self.columns - masses @ self.columns
+        bases = [basis[:, : len(coef[f"tilt {k}"])] for k in range(tilts.shape[1])]
+        h = np.reshape([b @ coef[f"tilt {k}"] for k, b in enumerate(bases)], (-1, len(masses))).T
+        variance = masses @ h**2
+        s = 2 / (1 + np.sqrt(1 + 4 * variance)) * (np.arange(len(bases)) < indices.shape[1])
+        chances = softmax(exponent - h**2 @ s / 2 + tilts @ h.T, axis=1) + 1e-14
 
         def scores(posterior: np.ndarray, group: np.ndarray) -> Named:
+            # The exponent's derivatives in the mean of h and in its variance.
+            by_mean, by_variance = s * h, (s * h) ** 2 / (2 + 4 * s * variance)
+            through = (by_mean @ h.T + by_variance @ (h**2 - variance).T) * masses
+            columns = {name: each + through @ each for name, each in marginal.items()}
+            for k, b in enumerate(bases):
+                spread = 2 * np.outer(by_variance[:, k], masses * h[:, k] @ b)
+                columns[f"tilt {k}"] = spread - by_mean[:, [k]] * b
             # A score is the posterior mean of the exponent's derivative, less its prior mean.
-            shift = posterior - chances[group]
-            found = {name: shift @ single(columns[name]) for name in columns}
-            for k, effect in enumerate(effects):
-                factor = single(tilts[:, [k]] - coef[f"square {k}"] * effect)
-                found[f"tilt {k}"] = (shift * factor[group]) @ single(bases[k])
+            table = np.hstack([*columns.values(), *bases[:1]])
+            shifts = posterior @ table - (chances @ table)[group]
+            ends = np.cumsum([each.shape[1] for each in columns.values()])
+            *parts, plain = np.hsplit(shifts, ends)
+            found = dict(zip(columns, parts, strict=True))
+            for k, b in enumerate(bases):
+                found[f"tilt {k}"] += tilts[group, k, None] * plain[:, : b.shape[1]]
             return found
 
         return chances, scores

@@ -20,7 +20,7 @@ class Grid:
         self.unit = 0.7 * (high - low) or 2 * values.std()
         self.start, end = np.clip(self._warp(np.array([values.min(), values.max()])), -3.5, 3.5)
         self.span = (end - self.start) * self.unit / noise if noise else np.inf
-        size = int(np.clip(max(4.5 * self.span, len(values) / 200), 0.7 * size, size))
+        size = int(np.clip(max(4.5 * self.span, len(values) / 200), 0.6 * size, size))
         # The first and last bins are centred on the ends.
         self.step = (end - self.start) / (size - 1)
         self.centres = np.sinh(self.start + self.step * np.arange(size))

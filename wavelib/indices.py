@@ -70,7 +70,8 @@ def _useful_axes(
 
 def _best_axes(cross: np.ndarray, total: np.ndarray, rows: int) -> tuple[np.ndarray, list[float]]:
     """A rotation that puts the indices first, and the share of its target that each explains."""
-    axes = np.linalg.qr(cross[:, :1], mode="complete")[0]
+    axes, length = np.linalg.qr(cross[:, :1], mode="complete")
+    axes *= np.copysign(1, length[0, 0])  # the first index rises with the reading
     shares = [cross[:, 0] @ cross[:, 0] / total[0, 0] + 1e-12]
     for size in (SLOW_WAVES, ALL_WAVES) if len(axes) > 1 else ():  # canonical correlations
         rest = axes[:, 1:].T @ cross[:, :size]

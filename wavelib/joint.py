@@ -16,7 +16,7 @@ from scipy.sparse import csr_array
 from wavelib.basis import wavelet_levels
 from wavelib.grid import Grid, distinct_rows
 from wavelib.latent import MOST_CELLS, Latent
-from wavelib.likelihood import Named, Optimum, Part, Scores, maximise, single
+from wavelib.likelihood import Named, Optimum, Part, Scores, maximise
 
 RESPONSE_BINS, SCALE_SIZE = 80, 10
 STRATA = (-1.22, -0.42, 0.42, 1.22)  # cuts of the first index, at no round value
@@ -66,7 +66,7 @@ def _interpolation(
     share = np.clip((values - nodes[low])[:, None] / gap, 0, 1)
     places = ((low + len(nodes) * table)[:, None] + [0, 1]).ravel(), 2 * np.arange(len(low) + 1)
     shape = len(low), len(nodes) * (table.max() + 1)
-    weights, slopes = single([1, 0] + share * [-1, 1]), single([-1, 1] / gap)
+    weights, slopes = [1, 0] + share * [-1, 1], [-1, 1] / gap
     return csr_array((weights.ravel(), *places), shape), csr_array((slopes.ravel(), *places), shape)
 
 
@@ -96,36 +96,43 @@ def fit_joint(
     stratum = np.unique(np.digitize(indices[:, :1].sum(axis=1), STRATA), return_inverse=True)[1]
     strata, zeros = np.eye(stratum.max() + 1)[stratum], np.zeros(stratum.max() + 1)
     stacked = np.tile(nodes, len(zeros))[:, None]
+    mean_basis = np.column_stack([np.ones(len(basis)), basis])
     scale_basis = np.column_stack([np.ones(len(basis)), latent.grid.basis(SCALE_SIZE)])
     # Rounding the response and the covariate to their grids blurs the error this much.
-    blur = single(response.step**2 / 3 + np.gradient(basis @ coef / unit) ** 2 / 6)
+    start = basis @ coef / unit
+    spacing = response.step * np.hypot(1, start - response.origin / unit)
+    blur = spacing**2 / 3 + np.gradient(start) ** 2 / 6
 
     def likelihood(coef: Named) -> tuple[np.ndarray, Scores]:
         log_scale = scale_basis @ coef["scale"] + coef["strata"].repeat(len(nodes))[:, None]
-        own = np.exp(2 * np.clip(single(log_scale), -15, 15))
+        own = np.exp(2 * np.clip(log_scale, -15, 15))
         scale = np.sqrt(own + blur)
-        error = single(stacked - coef["constant"] - basis @ coef["curve"]) / scale
+        error = (stacked - coef["constant"] - basis @ coef["curve"]) / scale
         law, derivatives = error_law(error, coef["error skew"].item(), coef["error tails"].item())
         law = law / scale
         # The other terms were fitted with a rougher law of X, and may be off along the indices.
         lookup, slope = _interpolation(heights - indices @ coef["indices"], nodes, stratum)
-        prior, latent_scores = latent.joint(coef, cells)
-        joint = prior * (lookup @ single(law + 1e-12))
-        marginal = joint.sum(axis=1)
+        weight, latent_scores = latent.joint(coef, cells)
+        posterior = lookup @ (law + 1e-12)
+        marginal = np.einsum("ij,ij->i", weight, posterior)
+        weight /= marginal[:, None]
+        posterior *= weight
 
         def scores() -> Named:
-            weight = prior / marginal[:, None]
             by_error, by_skew, by_tails = (law * each for each in derivatives())
-            by_mean = weight * (lookup @ single(-by_error / scale))
-            by_scale = weight * (lookup @ single(-(law + by_error * error) * own / scale**2))
-            return latent_scores(joint / marginal[:, None]) | {
-                "constant": by_mean.sum(axis=1),
-                "curve": by_mean @ single(basis),
-                "scale": by_scale @ single(scale_basis),
-                "strata": by_scale.sum(axis=1)[:, None] * strata,
-                "error skew": np.einsum("ij,ij->i", weight, lookup @ single(by_skew)),
-                "error tails": np.einsum("ij,ij->i", weight, lookup @ single(by_tails)),
-                "indices": -np.einsum("ij,ij->i", weight, slope @ single(law))[:, None] * indices,
+            by_mean = lookup @ (-by_error / scale)
+            by_mean *= weight
+            by_scale = lookup @ (-(law + by_error * error) * own / scale**2)
+            by_scale *= weight
+            by_mean, by_scale = by_mean @ mean_basis, by_scale @ scale_basis
+            return latent_scores(posterior) | {
+                "constant": by_mean[:, 0],
+                "curve": by_mean[:, 1:],
+                "scale": by_scale,
+                "strata": by_scale[:, :1] * strata,
+                "error skew": np.einsum("ij,ij->i", weight, lookup @ by_skew),
+                "error tails": np.einsum("ij,ij->i", weight, lookup @ by_tails),
+                "indices": -np.einsum("ij,ij->i", weight, slope @ law)[:, None] * indices,
             }
 
         return np.log(marginal), scores

@@ -14,7 +14,7 @@ import numpy as np
 from wavelib.density import Density
 from wavelib.grid import Grid, distinct_rows
 from wavelib.indices import Indices, Others
-from wavelib.likelihood import Named, Optimum, Scores, maximise, single
+from wavelib.likelihood import Named, Optimum, Scores, maximise
 from wavelib.readings import Instrument
 
 MOST_CELLS = 20_000
@@ -54,7 +54,7 @@ class Latent:
         self._check_noise(reliability, len(readings))
         x = (self.grid.centres - mean) / sd / np.sqrt(reliability)
         self.density = Density(self.grid, x, softness=0.1 * noise)
-        self.fitted = self._fit((readings - mean) / sd, noise)
+        self.fitted = self._fit((readings - mean) / sd, noise, reliability)
 
     def _check_noise(self, reliability: float, rows: int) -> None:
         """The other columns can explain the true values at most, and none of the noise."""
@@ -70,21 +70,27 @@ class Latent:
         marginal = joint.sum(axis=1)
         return np.log(marginal), lambda: scores(joint / marginal[:, None])
 
-    def _fit(self, readings: np.ndarray, noise: float) -> Optimum:
+    def _fit(self, readings: np.ndarray, noise: float, reliability: float) -> Optimum:
         """Many covariates stop abruptly, which no smooth series can follow. So the density is
         fitted without walls and with them, and the evidence decides. The units are standard.
         """
         counts, indices = self.training.counts, self.training.indices.shape[1]
-        parts = self.density.prior(indices, None) | self.instrument.prior
+        correlation = np.sqrt(np.clip(self.indices.explained / reliability, 0, 0.9))
+        parts = self.density.prior({}) | self.density.tilts(indices, correlation)
+        parts |= self.instrument.prior
         smooth = maximise(self._likelihood, counts, parts)
-        # A wall starts near the extreme readings, or further out if the noise cannot explain them.
-        far, reach = 4 / len(readings), noise * np.log(len(readings)) / 2
+        # There can be a wall only on a side whose extreme readings the noise alone could explain.
+        far, reach = 4 / len(readings), 0.7 * noise * np.log(len(readings) / 30 + 1)
         lowest, low, high, highest = np.quantile(readings, [far, 0.02, 0.98, 1 - far])
-        walls = np.array([min(low, lowest + reach), max(high, highest - reach)])
-        parts |= self.density.prior(indices, walls)
-        parts |= {k: part for k, part in smooth.parts.items() if k.startswith(("tilt", "square"))}
-        walled = maximise(self._likelihood, counts, parts, rival=smooth.evidence)
-        return walled if walled.evidence > smooth.evidence else smooth
+        sides = [(-1, low, low - lowest), (1, high, highest - high)]
+        walls = {side: start for side, start, tail in sides if tail < reach}
+        if not walls:
+            return smooth
+        parts |= self.density.prior(walls)
+        parts |= {k: part for k, part in smooth.parts.items() if k.startswith("tilt")}
+        rival = smooth.evidence + 4 * (len(walls) == 1)  # or a steep rise would pass for a wall
+        walled = maximise(self._likelihood, counts, parts, rival)
+        return walled if walled.evidence > rival else smooth
 
     def cells(self, bins: np.ndarray, kind: np.ndarray, others: Others) -> Cells:
         """Group rows into cells, so that later work does not grow with their number."""
@@ -116,14 +122,16 @@ class Latent:
             found = density_scores(posterior, cells.group)
             for name, value in corrections.items():
                 slope = np.log(self._blur(cells, corrections | {name: value + 1e-3}) / blur) / 1e-3
-                found[name] = np.einsum("ij,ij->i", posterior, single(slope)[cells.reading])
+                found[name] = np.einsum("ij,ij->i", posterior, slope[cells.reading])
             return found
 
-        return single(blur)[cells.reading] * chances[cells.group], scores
+        joint = blur[cells.reading]
+        joint *= chances[cells.group]
+        return joint, scores
 
     def posterior(self, cells: Cells) -> np.ndarray:
         """P(X = grid point | reading, other columns) in each cell."""
-        joint = self.joint(self.fitted.coef, cells)[0].astype(float)
+        joint = self.joint(self.fitted.coef, cells)[0]
         return joint / joint.sum(axis=1, keepdims=True)
 
     def slopes(self, curve: np.ndarray) -> np.ndarray:

@@ -6,10 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
 
 from wavelib.basis import SPLINE_DECAY, wavelet_levels
-from wavelib.shrinkage import level_variance, update_variances
+from wavelib.shrinkage import level_variance, posterior_root, update_variances
 
 MOST_STEPS = 40
 LARGEST = 100.0, 1.5  # the size and decay of a bound on learned variances, which can run away
@@ -64,30 +63,19 @@ class Optimum:
         return self.covariance[self.where[name]] @ np.concatenate(pull)
 
 
-def single(array: np.ndarray) -> np.ndarray:
-    """In single precision, which is twice as fast, and without the tiny numbers that are slow."""
-    return array.astype(np.float32) + np.float32(1e-14)
-
-
-def _root(information: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """A triangular R for which R'R is the posterior covariance."""
-    scale = np.sqrt(variance)
-    factor = np.linalg.cholesky(information * np.outer(scale, scale) + np.eye(len(scale)))
-    return lapack.dtrtri(factor, lower=True)[0] * scale
-
-
-def _learn(prior: Part, runs: list, information: np.ndarray, gradient: np.ndarray) -> float:
-    """Update the variances in place, at the foreseen optimum. Return the degrees of freedom."""
-    coef, variance = prior.coef, prior.variance
+def _learn(prior: Part, first: np.ndarray, information: np.ndarray, gradient: np.ndarray) -> float:
+    """Update in place the variances of the series that begin at ``first``. Return the total edf."""
+    coef, variance, series = prior.coef, prior.variance, prior.level >= 0
+    level, least = prior.level[series], 0.05 / (information.diagonal()[series][first] + 1)
     for _ in range(2):
-        root = _root(information, variance)
-        edf = np.maximum(1 - np.sum(root**2, axis=0) / variance, 1e-12)
+        root, edf = posterior_root(information, variance)
+        # Judging by the foreseen optimum is quick, but alone it makes the variances swing.
         ahead = coef + root.T @ (root @ (gradient - coef / variance))
-        for run in runs:
-            wanted = update_variances(ahead[run], edf[run], prior.level[run])
-            wanted *= max(1, 0.05 / (information[run[0], run[0]] + 1) / wanted[0])
-            wanted = np.minimum(wanted, level_variance(prior.level[run], *LARGEST))
-            variance[run] = np.clip(wanted, variance[run] / 8, variance[run] * 8)
+        size = np.sqrt(0.7 * ahead**2 + 0.3 * coef**2)
+        if series.any():
+            wanted = update_variances(size[series], edf[series], level, first, least)
+            wanted = np.minimum(wanted, level_variance(level, *LARGEST))
+            variance[series] = np.clip(wanted, variance[series] / 8, variance[series] * 8)
     return edf.sum()
 
 
@@ -107,7 +95,8 @@ def maximise(
     coef, variance, level = map(np.concatenate, columns)
     ends = np.cumsum([len(each.coef) for each in parts.values()])
     where = dict(zip(parts, np.split(np.arange(len(coef)), ends[:-1]), strict=True))
-    runs = [own[level[own] >= 0] for own in where.values() if np.any(level[own] >= 0)]
+    owner = np.repeat(np.arange(len(parts)), np.diff(ends, prepend=0))
+    first = np.unique(owner[level >= 0], return_index=True)[1]
     start, damping, edf = variance.copy(), counts.sum() / 1000, 0.0
 
     # With few rows the search can creep along a flat ridge before it climbs, so it needs patience.
@@ -120,10 +109,11 @@ def maximise(
     height, scores = evaluate(coef)
     for step in range(MOST_STEPS):
         named = scores()
-        score = np.column_stack([named[name] for name in parts]) * np.sqrt(counts)[:, None]
+        score = np.column_stack([named[name] for name in parts])
+        score *= np.sqrt(counts)[:, None]
         information, gradient = score.T @ score, np.sqrt(counts) @ score
-        last_edf, edf = edf, _learn(Part(coef, variance, level), runs, information, gradient)
-        root, pull = _root(information, variance), gradient - coef / variance
+        last_edf, edf = edf, _learn(Part(coef, variance, level), first, information, gradient)
+        root, pull = posterior_root(information, variance)[0], gradient - coef / variance
         before, promise = height - coef @ (coef / variance) / 2, np.sum((root @ pull) ** 2)
         evidence = before + np.log(root.diagonal() / np.sqrt(variance)).sum()
         settled = abs(edf - last_edf) < tolerance
@@ -132,7 +122,7 @@ def maximise(
         # Where the quadratic model overshoots, damp the step (Levenberg and Marquardt).
         reach = np.where(level < 0, np.maximum(variance, 1), np.sqrt(start * variance))
         for _ in range(8):
-            damped = _root(information, 1 / (1 / variance + damping / reach))
+            damped = posterior_root(information, 1 / (1 / variance + damping / reach))[0]
             trial = coef + damped.T @ (damped @ pull)
             height, scores = evaluate(trial)
             gain = height - trial @ (trial / variance) / 2 - before

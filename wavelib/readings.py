@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import fft
+from scipy import fft, special
 
 from wavelib import inputs
 from wavelib.likelihood import Part
@@ -15,24 +15,30 @@ from wavelib.noise import Gaussian, Laplace, NoiseLaw, Replicates
 
 SIZE_STEP = 1.15  # error bars are rounded to powers of this
 POWERS = {Gaussian: 2.0, Laplace: 1.0}
-POINTS = 1024  # in the table of an error's law
+POINTS = np.linspace(-16, 16, 641)  # of the table of an error's law, in standard deviations
 
 
-def error_cdf(power: float, skew: float, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Points and the distribution function there, for a mean of errors of mean 0 and variance 1.
+def error_cdf(
+    power: float, skew: float, count: int, sd: float = 1.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Points and the distribution function there, for the mean of ``count`` centred errors.
 
     Each has a density like exp(-|u|^power), with the right side e^(2 skew) times as wide as the
     left. The normal, Laplace, uniform and exponential laws are members or limits of this family.
+    The points do not move with the parameters, so that a likelihood is smooth in them.
     """
-    lean = np.tanh(np.clip(skew, -4, 4))
-    u = np.linspace(lean - 1, lean + 1, POINTS)
-    masses = np.exp(-25 * np.abs(u / (1 + lean * np.sign(u))) ** np.clip(power, 0.5, 50))
-    masses /= masses.sum()
-    mean = masses @ u
-    length = count * POINTS
-    total = fft.irfft(fft.rfft(masses, length) ** count, length) if count > 1 else masses
-    points = u[0] + (u[1] - u[0]) * (np.arange(length) + 0.5) / count
-    return (points - mean) / np.sqrt(masses @ (u - mean) ** 2), total.cumsum()
+    lean, power = np.tanh(np.clip(skew, -4, 4)), np.clip(power, 0.5, 50)
+    first, second = special.gamma(np.array([2, 3]) / power) / special.gamma(1 / power)
+    mean = 2 * lean * first
+    u = mean + POINTS / sd * np.sqrt(second * (1 + 3 * lean**2) - mean**2)
+    width = 1 + lean * np.sign(u)
+    tail = width / 2 * special.gammaincc(1 / power, np.abs(u / width) ** power)
+    cdf = np.where(u < 0, tail, 1 - tail)
+    if count == 1:
+        return POINTS, cdf
+    length, step = count * (len(POINTS) - 1), POINTS[1] - POINTS[0]
+    masses = fft.irfft(fft.rfft(np.diff(cdf), length) ** count, length)
+    return POINTS[0] + step * (np.arange(length) + (count + 1) / 2) / count, masses.cumsum()
 
 
 class Instrument:
@@ -123,12 +129,12 @@ class Instrument:
 
         The other arguments are the corrections in ``prior``, each on a logarithmic scale.
         """
-        errors = errors / (np.exp(size) if self.repeats else SIZE_STEP ** kinds[:, None])
+        errors = errors / (1 if self.repeats else SIZE_STEP ** kinds[:, None])
         if type(self.law) not in POWERS:
             return self.law.cdf(errors + self.law.mean)
         counts = kinds if self.repeats else np.ones_like(kinds)
         for count in np.unique(counts):
-            law = error_cdf(POWERS[type(self.law)] * np.exp(tails), skew, count)
+            law = error_cdf(POWERS[type(self.law)] * np.exp(tails), skew, count, np.exp(size))
             errors[counts == count] = np.interp(errors[counts == count] / self.law.sd, *law)
         return errors
 

@@ -58,11 +58,18 @@ def level_variance(level: np.ndarray, size: ArrayLike, decay: ArrayLike) -> np.n
     return size * np.exp2(-level * decay)
 
 
-def update_variances(coef: np.ndarray, edf: np.ndarray, level: np.ndarray) -> np.ndarray:
+def update_variances(
+    coef: np.ndarray,
+    edf: np.ndarray,
+    level: np.ndarray,
+    first: np.ndarray | None = None,
+    least: ArrayLike = 0.0,
+) -> np.ndarray:
     """One step of MacKay's rule, variance = coef**2 / edf, within the `level_variance` family.
 
     Where the step changes nothing, the marginal likelihood (times the decay's prior) is flat.
-    Several series may be given in a row: a new one starts wherever the level falls.
+    Several series may be given in a row, with the position of the ``first`` coefficient of each.
+    The variance of that coefficient is kept from falling below ``least``.
 
     Examples
     --------
@@ -70,13 +77,32 @@ def update_variances(coef: np.ndarray, edf: np.ndarray, level: np.ndarray) -> np
     >>> update_variances(np.array([2.0, 2**-1.25]), np.ones(2), level).round(2).tolist()
     [4.0, 0.18]
     """
-    run = np.cumsum(np.diff(level, prepend=level[0]) < 0)
-    members = np.equal.outer(run, np.arange(run[-1] + 1)).astype(float)
-    total, decay = edf @ members, DECAYS[:, None]
-    sizes = np.exp2(decay * level) * coef**2 @ members / total + 1e-100
-    cost = total * np.log(sizes) - np.log(2) * decay * (edf * level @ members)
-    best = np.argmin(cost + ((decay - USUAL_DECAY) / DECAY_SPREAD) ** 2, axis=0)[run]
-    return level_variance(level, sizes[best, run], DECAYS[best])
+    first, decay = np.zeros(1, dtype=int) if first is None else first, DECAYS[:, None]
+    total, moment = np.add.reduceat([edf, edf * level], first, axis=1)
+    sizes = np.add.reduceat(np.exp2(decay * level) * coef**2, first, axis=1) / total + 1e-100
+    cost = total * np.log(sizes) - np.log(2) * decay * moment
+    best = np.argmin(cost + ((decay - USUAL_DECAY) / DECAY_SPREAD) ** 2, axis=0)
+    size = np.maximum(sizes[best, np.arange(len(first))], least)
+    run = first.searchsorted(np.arange(len(level)), side="right") - 1
+    return level_variance(level, size[run], DECAYS[best][run])
+
+
+def posterior_root(information: np.ndarray, variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A triangular R for which R'R = inv(information + 1 / variance), and each coefficient's edf.
+
+    Examples
+    --------
+    >>> root, edf = posterior_root(np.array([[3.0]]), variance=np.array([1.0]))
+    >>> print(root, edf)
+    [[0.5]] [0.75]
+    """
+    scale = np.sqrt(variance)
+    system = information * scale * scale[:, None]
+    system.flat[:: len(scale) + 1] += 1
+    factor = lapack.dpotrf(system.T, lower=True, overwrite_a=True)[0]
+    root = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+    edf = np.maximum(1 - np.einsum("ij,ij->j", root, root), 1e-14)
+    return np.multiply(root, scale, out=root), edf
 
 
 class Model:
@@ -196,21 +222,15 @@ class Model:
         moments, total, level = self.moments(y), (self.weights * y) @ y, self.level
         single = (level < 0) & np.isfinite(self.variance)
         series = np.flatnonzero(level >= 0)
-        first = np.maximum.accumulate(series * (level[series] == 0))  # where each one's run starts
+        first = np.flatnonzero(np.diff(level[series], prepend=np.inf) < 0)  # the level falls there
         information, inflation = self.gram.diagonal() + 1e-9, self.inflation
         previous = np.inf
         for step in range(1, steps + 1):
             # The bound on the ratio keeps the system positive definite in floating point.
             sampling = self.noise * inflation / information
             self.ratio = np.clip(self.variance / sampling, 1e-12, 1e11) / information
-            scale = np.sqrt(self.ratio)
-            system = self.gram * scale * scale[:, None]
-            system.flat[:: len(scale) + 1] += 1
-            factor = lapack.dpotrf(system.T, lower=True, overwrite_a=True)[0]
-            root = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
-            self.edf = np.maximum(1 - np.einsum("ij,ij->j", root, root), 1e-14)
-            self.root = np.multiply(root, scale, out=root)  # root' root = inv(gram + 1 / ratio)
-            self.coef = root.T @ (root @ moments)
+            self.root, self.edf = posterior_root(self.gram, self.ratio)
+            self.coef = self.root.T @ (self.root @ moments)
             rss = total - self.coef @ moments - self.coef @ (self.coef / self.ratio)
             self.noise = max(rss / max(len(y) - self.edf.sum(), 0.5), 1e-12)
             if step == steps or np.abs(self.edf - previous).max() < 0.008:
@@ -218,8 +238,6 @@ class Model:
             previous, floor = self.edf, FAINT * self.noise * inflation / information
             self.variance = np.where(single, np.maximum(self.coef**2 / self.edf, floor), np.inf)
             if len(series):
-                variance = self.variance
-                variance[series] = update_variances(
-                    self.coef[series], self.edf[series], level[series]
+                self.variance[series] = update_variances(
+                    self.coef[series], self.edf[series], level[series], first, floor[series[first]]
                 )
-                variance[series] *= np.maximum(floor[first] / variance[first], 1)
