@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 
 from wavelib.additive import Block, fit_additive
-from wavelib.curve import Curve
+from wavelib.curve import Correction, Curve
 from wavelib.grid import Grid
 from wavelib.indices import Others
 from wavelib.latent import Cells, Latent
@@ -55,12 +55,14 @@ class CalibratedFit:
             self.curves = {at: Curve(each.latent, each.joint) for at, each in self.curves.items()}
             self._regress(y)
 
-        self.coef = self.additive.coef.copy()
-        self.coef -= sum(self._rounding_bias(at) for at in self.noisy)
-        self.coef += sum(
-            curve.correction(self.additive, self.slices[at], self.coef[self.slices[at]])
+        self.coef = self.additive.coef
+        self.rounding = sum(map(self._rounding_bias, self.noisy), 0 * self.coef)
+        self.coef = self.coef - self.rounding
+        self.corrections = {
+            at: Correction(curve, self.additive, self.slices[at], self.coef[self.slices[at]])
             for at, curve in self.curves.items()
-        )
+        }
+        self.coef += sum(each.change for each in self.corrections.values())
 
     def others(self, at: int, values: np.ndarray) -> Others:
         """What rows say about column ``at``, apart from that column's own reading."""
@@ -123,7 +125,7 @@ class CalibratedFit:
         """The variance of one smooth term that the covariance of ``coef`` leaves out."""
         beyond = self.terms[at].doubt(x, self.coef[self.slices[at]])
         if at in self.curves:
-            return self.curves[at].unresolved(x) + beyond
+            return self.corrections[at].unresolved(x) + beyond
         return self.additive.unresolved([*self.terms].index(at), x) + beyond
 
     def expected_component(

@@ -19,7 +19,7 @@ class Curve:
     """A centred basis on the grid, and its conditional means under the present law of X."""
 
     def __init__(self, latent: Latent, joint: Joint | None = None) -> None:
-        self.latent, self.joint, self.share = latent, joint, 0.0
+        self.latent, self.joint = latent, joint
         cells, grid, posterior = latent.training, latent.grid, latent.posterior(latent.training)
         size, masses = int(np.clip(1.5 * grid.span, 32, 80)), cells.counts @ posterior
         self.basis = grid.basis(size) - masses @ grid.basis(size) / len(cells.index)
@@ -46,11 +46,34 @@ class Curve:
         if self.joint:
             self.latent.fitted = self.joint.optimum
 
-    def _joint_share(self, fit: AdditiveFit, own: slice, joint: Joint) -> float:
+
+class Correction:
+    """How all coefficients ``change`` as a curve's ``coef`` moves towards its joint estimate.
+
+    The other terms would absorb what shrinkage takes from the curve, its ``bias``. So they
+    ``follow`` a curve that has it put back, twice over, since its estimate is shrunk too.
+    """
+
+    def __init__(self, curve: Curve, fit: AdditiveFit, own: slice, coef: np.ndarray) -> None:
+        self.curve, self.own, self.share = curve, own, 0.0
+        self.missed = np.eye(len(fit.coef))[:, own] - fit.coef_change(curve.block)
+        self.follow = np.linalg.solve(self.missed[own].T, self.missed.T).T
+        moved, self.bias, variance = 0 * coef, self.missed[own] @ coef, fit.prior_variance[own]
+        if (joint := curve.joint) and curve.block.table[:, -1].any():
+            self.share = self._joint_share(fit, joint)
+            moved = self.share * (joint.coef - coef)
+            self.bias += self.share * (joint.lost - self.bias)
+            variance = joint.optimum.parts["curve"].variance
+        self.decay = np.log2(variance[1] / variance[-1]) / curve.block.level[-1]
+        self.change = self.follow @ (moved + 2 * self.bias)
+        self.change[own] = moved
+
+    def _joint_share(self, fit: AdditiveFit, joint: Joint) -> float:
         """The weight of the joint estimate. It falls if a wrong law for the response's error has
         left that curve fitting E[Y | readings] worse than chance allows.
         """
-        cells, change = self.latent.training, self.block.table @ (joint.coef - fit.coef[own])
+        cells, own = self.curve.latent.training, self.own
+        change = self.curve.block.table @ (joint.coef - fit.coef[own])
         indices = cells.indices[cells.group]  # the other terms can make up for a change along these
         change -= indices @ (cells.counts * change @ indices) / len(cells.index)
         misses = fit.residuals - change[cells.index]
@@ -58,33 +81,14 @@ class Curve:
         allowed = 10 + 2 * fit.edf[own].sum() + len(misses) / 200  # calibration is a model too
         return JOINT_SHARE / max(1, loss / allowed)
 
-    def correction(self, fit: AdditiveFit, own: slice, coef: np.ndarray) -> np.ndarray:
-        """How all coefficients change as this curve's ``coef`` moves towards the joint estimate.
-
-        The other terms would absorb what shrinkage takes from the curve, its ``bias``. So they
-        ``follow`` a curve that has it put back, twice over, since its estimate is shrunk too.
-        """
-        self.missed = np.eye(len(fit.coef))[:, own] - fit.coef_change(self.block)
-        self.follow = np.linalg.solve(self.missed[own].T, self.missed.T).T
-        moved, self.bias, variance = 0 * coef, self.missed[own] @ coef, fit.prior_variance[own]
-        if self.joint and self.block.table[:, -1].any():
-            self.share = self._joint_share(fit, own, self.joint)
-            moved = self.share * (self.joint.coef - coef)
-            self.bias += self.share * (self.joint.lost - self.bias)
-            variance = self.joint.optimum.parts["curve"].variance
-        self.decay = np.log2(variance[1] / variance[-1]) / self.block.level[-1]
-        change = self.follow @ (moved + 2 * self.bias)
-        change[own] = moved
-        return change
-
     def unresolved(self, x: np.ndarray) -> np.ndarray:
         """The square of the bias that the curve may have at ``x``.
 
         The estimated bias shows where the curve has fine detail, but is itself shrunk. If the
         variances decay slowly with the level, the noise probably hides much more of the same.
         """
-        grid, roughness = self.latent.grid, np.clip(2 * (SPLINE_DECAY - self.decay), 0, 1)
-        width = 0.35 * len(self.basis) / grid.span  # about a third of the noise, in bins
-        nearby = gaussian_filter1d((self.basis @ self.bias) ** 2, width)
-        factor = DOUBT + ROUGH_DOUBT * roughness
+        grid, basis = self.curve.latent.grid, self.curve.basis
+        width = 0.35 * len(basis) / grid.span  # about a third of the noise, in bins
+        nearby = gaussian_filter1d((basis @ self.bias) ** 2, width)
+        factor = DOUBT + ROUGH_DOUBT * np.clip(2 * (SPLINE_DECAY - self.decay), 0, 1)
         return factor * np.interp((x - grid.origin) / grid.unit, grid.centres, nearby)

@@ -53,7 +53,8 @@ class Latent:
         reliability = max(1 - noise**2, 0.01)
         self._check_noise(reliability, len(readings))
         x = (self.grid.centres - mean) / sd / np.sqrt(reliability)
-        self.density = Density(self.grid, x, softness=0.1 * noise)
+        softness = noise * min(0.1, 10 / np.sqrt(len(readings)))  # more rows see a sharper wall
+        self.density = Density(self.grid, x, softness)
         self.fitted = self._fit((readings - mean) / sd, noise, reliability)
 
     def _check_noise(self, reliability: float, rows: int) -> None:
@@ -102,6 +103,8 @@ class Latent:
         group, groups = distinct_rows(np.zeros(len(cells), dtype=int), *cells.T[2:])
         indices = 2 * np.sinh(groups[:, 1:] * steps)
         remainders = exact - indices[group][index]
+        for each in remainders.T:  # the fitted law has taken up each group's mean
+            each -= (np.bincount(group[index], each) / np.bincount(group[index]))[group[index]]
         return Cells(index, np.bincount(index), reading, readings, group, indices, remainders)
 
     def _blur(self, cells: Cells, corrections: dict[str, float]) -> np.ndarray:
@@ -121,7 +124,8 @@ class Latent:
         def scores(posterior: np.ndarray) -> Named:
             found = density_scores(posterior, cells.group)
             for name, value in corrections.items():
-                slope = np.log(self._blur(cells, corrections | {name: value + 1e-3}) / blur) / 1e-3
+                # A ratio, unlike a difference of logarithms, leaves the score a mean of zero.
+                slope = (self._blur(cells, corrections | {name: value + 1e-3}) / blur - 1) / 1e-3
                 found[name] = np.einsum("ij,ij->i", posterior, slope[cells.reading])
             return found
 

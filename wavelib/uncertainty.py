@@ -8,22 +8,24 @@ from wavelib.additive import Block
 from wavelib.calibration import CalibratedFit
 from wavelib.curve import DOUBT
 
-# The prior allows for the same bias all along a curve. This much gives way to `Curve.unresolved`.
+# The prior allows for the same bias all along a curve. This much gives way to a local one.
 EVEN_BIAS = 0.9
+# Together, the grids leave up to twice the bias that is taken out for rounding the indices.
+ROUNDING_DOUBT = 2**2
 
 
 def covariance(fit: CalibratedFit) -> np.ndarray:
     """The covariance of ``fit.coef``."""
     total = fit.additive.covariance() + sum(_from_law(fit, at) for at in fit.noisy)
+    total += ROUNDING_DOUBT * np.outer(fit.rounding, fit.rounding)
     if fit.dependent:  # the likelihood takes the rows as independent, so calibration must do
         return total
-    for at, curve in fit.curves.items():
-        variance = fit.additive.prior_variance[fit.slices[at]]
-        total -= EVEN_BIAS * curve.missed * variance @ curve.missed.T
-    for at, curve in fit.curves.items():
-        own, share, follow = fit.slices[at], curve.share, curve.follow
+    for each in fit.corrections.values():
+        total -= EVEN_BIAS * each.missed * fit.additive.prior_variance[each.own] @ each.missed.T
+    for each in fit.corrections.values():
+        own, share, follow = each.own, each.share, each.follow
         blend = total[own, own].copy()
-        if joint := curve.joint:
+        if joint := each.curve.joint:
             # A blend of an efficient estimate and a rougher one has (1 - share)² of the latter's
             # excess variance. Their disagreement already stands for share (1 - share) of it.
             efficient = joint.covariance - EVEN_BIAS * joint.bias_share
@@ -31,9 +33,9 @@ def covariance(fit: CalibratedFit) -> np.ndarray:
             blend = efficient + (1 - share) * max(1 - 2 * share, 0) * (blend - efficient)
             blend += share * (1 - share) * np.outer(apart, apart)
         # Every other coefficient has an error of its own, and one that follows the curve's.
-        rest, doubt = np.eye(len(total)), follow @ curve.bias
+        rest, doubt = np.eye(len(total)), follow @ each.bias
         rest[:, own] -= follow
-        doubt[own] = 0  # that is in `Curve.unresolved`
+        doubt[own] = 0  # that is in `Correction.unresolved`
         total = rest @ total @ rest.T + follow @ blend @ follow.T + DOUBT * np.outer(doubt, doubt)
     return total
 
