@@ -10,6 +10,9 @@ SHAPES = {  # the mean of z, and the curve
     "a faint copy": (lambda x: np.sin(20 * x), lambda x: x + 0.1 * np.sin(20 * x)),
     "two lines": (lambda x: 4 * x, lambda x: 0.3 * x),
     "another wave": (lambda x: np.sin(5 * x), lambda x: np.cos(7 * x)),
+    "a jump": (lambda x: 1.0 * (x > 0.43), lambda x: x + 0.5 * (x > 0.43)),
+    "a sawtooth": (lambda x: 4 * x % 1, lambda x: 0.5 * (4 * x % 1)),
+    "a fast wave": (lambda x: np.sin(150 * x), lambda x: x + 0.1 * np.sin(150 * x)),
 }
 
 
@@ -26,8 +29,9 @@ def test_a_linear_column_that_follows_a_smooth_one_keeps_its_coefficient(name):
     assert runs["estimate"].mean() == pytest.approx(1, abs=3 * efficient / np.sqrt(30))
 
 
-def test_months_beside_a_trend_are_still_told_apart_by_smoothness():
-    day = np.arange(3 * 360)
+@pytest.mark.parametrize("step", [1, 10 / 3])
+def test_months_beside_a_trend_are_still_told_apart_by_smoothness(step):
+    day = (step * np.arange(3 * 360)).astype(int)
     month, rng = day // 30 % 12, np.random.default_rng(1)
     X = pd.DataFrame({"day": day, "month": pd.Categorical(month)})
     model = WaveletRegressor(linear=["month"]).fit(X, rng.normal(day / 360 + month % 5, 0.5))

@@ -148,11 +148,12 @@ def fit_additive(
     covariates = [Covariate(x, size) for x in smooth.T]
 
     model = Model([fixed, *(c.block for c in covariates), *blocks], np.ones(n))
-    for i, coef in confounded_shapes(model, d).items():
-        unshrunk = np.full(coef.shape[1], np.inf)
-        model.revise(i, np.ones(len(coef), dtype=bool), covariates[i - 1].widen(coef), unshrunk)
-    y = _first_fit(model, covariates, smooth, y)
     cells = {i: c.cells for i, c in enumerate(covariates, start=1)}
+    for i, shapes in confounded_shapes(model, cells).items():
+        covariates[i - 1].widen(shapes)
+        kept = np.ones(len(model.blocks[i].level), dtype=bool)
+        model.revise(i, kept, shapes, np.full(shapes.shape[1], np.inf))
+    y = _first_fit(model, covariates, smooth, y)
     if dependent:
         dependence = Dependence(model, y)
         kinds = add_atoms(model, y, cells, dependence.refit)

@@ -9,43 +9,59 @@ from __future__ import annotations
 
 import numpy as np
 
+from wavelib.atoms import add_atoms
 from wavelib.shrinkage import Model
 
 LEAST_SHARE = 0.1  # of the variance of z, which is 1
 
 
-def _neighbours_agree(residuals: np.ndarray, index: np.ndarray) -> bool:
-    """Whether residuals in the same or the next cell are clearly correlated."""
-    sums, counts = np.bincount(index, residuals), np.bincount(index).astype(float)
-    products = sums @ sums - residuals @ residuals + 2 * sums[1:] @ sums[:-1]
+def _agreement(values: np.ndarray, index: np.ndarray, counts: np.ndarray) -> float:
+    """The correlation of centred values in the same or the next cell of a smooth column."""
+    sums, total = np.bincount(index, values), values @ values + 1e-300
+    products = sums @ sums - total + 2 * sums[1:] @ sums[:-1]
     pairs = counts @ counts - len(index) + 2 * counts[1:] @ counts[:-1]
-    return products / pairs > 0.25 * residuals.var()
+    return products / pairs / (total / len(index))
 
 
-def _suspects(model: Model, curves: slice) -> np.ndarray:
-    """The linear columns that the curves' columns explain by more than chance would."""
+def _suspects(model: Model, curves: slice, bins: list[tuple]) -> np.ndarray:
+    """The linear columns that the smooth ones explain, broadly or locally, by more than chance."""
     n, linear = len(model.weights), slice(1, curves.start)
     gram, across = model.gram[curves, curves], model.gram[curves, linear]
     inverse = np.linalg.inv(gram + np.eye(len(gram)))
     explained, chance = np.sum(across * (inverse @ across), axis=0), np.sum(inverse * gram)
-    return 1 + np.flatnonzero(explained - chance > LEAST_SHARE * (n - chance))
+    broadly = explained - chance > LEAST_SHARE * (n - chance)
+    columns = map(np.ascontiguousarray, model.blocks[0].table.T[1:])
+    locally = np.array([max((_agreement(z, *each) for each in bins), default=0) for z in columns])
+    return 1 + np.flatnonzero(broadly | (locally > LEAST_SHARE + 2 / np.sqrt(n)))
 
 
-def confounded_shapes(model: Model, terms: int) -> dict[int, np.ndarray]:
-    """For each of the blocks 1 to ``terms``, the coefficients of its functions g, as columns."""
+def _scatters(z: np.ndarray, index: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether z varies within cells, or zigzags between them, as no function of x would."""
+    means = np.bincount(index, z) / counts
+    varies = np.bincount(index, z**2) / counts - means**2 > 1e-3
+    zigzags = np.diff(means)[1:] * np.diff(means)[:-1] < -1e-6
+    return varies.sum() + zigzags.sum() > len(counts) / 20
+
+
+def confounded_shapes(model: Model, cells: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
+    """For each of the blocks 1, 2, ... that have ``cells``, its functions g there, as columns."""
     fixed, fits = model.blocks[0], []
-    curves = slice(len(fixed.level), model.owner.searchsorted(terms + 1))
-    for at in _suspects(model, curves):
-        z, helper = fixed.table[:, at], model.only(np.r_[0, curves])
-        helper.shrink(z, steps=8)
+    bins = [(model.blocks[i].index, np.bincount(model.blocks[i].index)) for i in cells]
+    curves = slice(len(fixed.level), model.owner.searchsorted(len(cells) + 1))
+    for at in _suspects(model, curves, bins):
         # Where z is a function of x and no more, as a season is of time, z - g is not worth having.
+        z = fixed.table[:, at]
+        if not all(_scatters(z, *each) for each in bins):
+            continue
+        helper = model.only(np.r_[0, curves])
+        helper.shrink(z, steps=8)
+        add_atoms(helper, z, cells)
         residuals = z - helper.fitted()
-        indices = (block.index for block in model.blocks[1 : terms + 1])
-        if helper.noise > 1e-4 and not any(_neighbours_agree(residuals, at) for at in indices):
-            fits.append([helper.coef[helper.columns(i)] for i in range(1, terms + 1)])
+        if helper.noise > 1e-4 and all(_agreement(residuals, *each) < 0.25 for each in bins):
+            fits.append([helper.blocks[i].table @ helper.coef[helper.columns(i)] for i in cells])
     shapes = {}
-    for i, coefs in enumerate(zip(*fits, strict=True), start=1):
-        own, coef = model.columns(i), np.column_stack(coefs)
-        shares, mixtures = np.linalg.eigh(coef.T @ model.gram[own, own] @ coef / len(fixed.index))
-        shapes[i] = coef @ mixtures[:, shares > LEAST_SHARE]
+    for i, functions in enumerate(zip(*fits, strict=True), start=1):
+        table, counts = np.column_stack(functions), bins[i - 1][1]
+        shares, mixtures = np.linalg.eigh(table.T * counts @ table / counts.sum())
+        shapes[i] = table @ mixtures[:, shares > LEAST_SHARE]
     return shapes

@@ -125,10 +125,10 @@ class Covariate:
         self.smooth -= self.counts @ self.smooth[rows] / len(x)
         self.block = Block(member[inverse], self.smooth[rows], level)
 
-    def widen(self, coef: np.ndarray) -> np.ndarray:
-        """Add combinations of the smooth functions to them, and return those at the cells."""
-        self.smooth = np.hstack([self.smooth, self.smooth @ coef])
-        return self.block.table @ coef
+    def widen(self, table: np.ndarray) -> None:
+        """Add functions to the smooth ones, given their values at the cells."""
+        columns = [np.interp(self.knots, self.means, column) for column in table.T]
+        self.smooth = np.column_stack([self.smooth, *columns])
 
     def within_cells(self, x: np.ndarray, coef: np.ndarray, noise: float) -> np.ndarray | float:
         """A smooth curve at each row, less its value at the row's cell; 0 if ``noise`` hides it."""
