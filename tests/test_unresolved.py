@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from wavelib import WaveletRegressor
-from wavelib.unresolved import faint_detail
 
 KNOTS = np.linspace(0, 1, 4000)
 WALK = np.random.default_rng(0).normal(size=4000).cumsum() / 15
@@ -28,13 +27,20 @@ def test_bands_cover_rough_curves(name):
     assert coverage(CURVES[name], 12).mean() > 0.9
 
 
-def test_a_simultaneous_band_holds_across_a_jump():
-    assert coverage(lambda x: x + 2 * (x > 0.37), 20, simultaneous=True).all(axis=1).mean() > 0.8
+@pytest.mark.parametrize("curve", [lambda x: x + 2 * (x > 0.37), CURVES["chirp"], CURVES["walk"]])
+def test_a_simultaneous_band_holds_a_rough_curve(curve):
+    assert coverage(curve, 20, simultaneous=True).all(axis=1).mean() > 0.8
 
 
-def test_pure_noise_rarely_widens_a_band():
-    errors, ones = np.random.default_rng(2).normal(size=(100, 2000)), np.ones(2000)
-    assert np.mean([faint_detail(0 * ones, e, e**2, ones).any() for e in errors]) < 0.3
+@pytest.mark.parametrize("curve", [lambda x: x, lambda x: np.sin(6 * x)])
+def test_chance_rarely_doubles_the_band_of_a_smooth_curve(curve):
+    rng, widths = np.random.default_rng(2), []
+    for x in rng.random((100, 150)):
+        band = (
+            WaveletRegressor().fit(x[:, None], rng.normal(curve(x), 0.4)).confidence_band(x, term=0)
+        )
+        widths.append(np.mean(band["upper"] - band["lower"]))
+    assert np.mean(widths > 2 * np.median(widths)) <= 0.05
 
 
 def test_a_jump_between_whole_numbers_is_uncertain_only_between_them():

@@ -9,6 +9,7 @@ import numpy as np
 from wavelib.inference import critical_value
 
 DRAWS, MOST_POINTS, CHUNK = 2000, 4000, 2048
+MOST_APART = 1000  # closer points than this many share their errors
 
 
 def half_widths(
@@ -42,5 +43,6 @@ def half_widths(
             # A sample pins down a curve, but not a surface: allow for the points left out.
             largest = np.sqrt(largest**2 + 2 * np.log(len(points) / len(sample)))
         multiple *= max(1, largest / critical_value(level))
-        apart = critical_value(level ** (1 / len(points)), df)
+        # Missed features are few and large, so their errors have tails like a Laplace law's.
+        apart = max(apart, -np.log(1 - level ** (1 / min(len(points), MOST_APART))) / np.sqrt(2))
     return np.hypot(multiple * se, apart * np.sqrt(unresolved))

@@ -23,17 +23,17 @@ def _sums(values: np.ndarray, cells: int) -> np.ndarray:
 
 
 def faint_detail(
-    curve: np.ndarray, residuals: np.ndarray, squares: np.ndarray, weights: np.ndarray
+    curve: np.ndarray, residuals: np.ndarray, squares: np.ndarray, weights: np.ndarray, edf: float
 ) -> np.ndarray:
     """For each cell, the variance of the detail that may lie hidden around a fitted ``curve``.
 
     The other arguments are totals over each cell's rows: of the weighted residuals, of their
-    squares, and of the weights.
+    squares, and of the weights. ``edf`` is the term's degrees of freedom.
 
     Examples
     --------
     >>> step, ones = 10.0 * (np.arange(200) >= 100), np.ones(200)
-    >>> faint_detail(step, 0 * ones, ones, ones)[[20, 90, 100]].round(1).tolist()
+    >>> faint_detail(step, 0 * ones, ones, ones, edf=1)[[20, 90, 100]].round(1).tolist()
     [0.0, 0.1, 0.9]
     """
     noise = np.maximum(_sums(squares, NOISE_CELLS) / _sums(weights, NOISE_CELLS), 1e-12)
@@ -53,8 +53,9 @@ def faint_detail(
         # Where it is too faint even for that, it is taken to fade as a random walk's does.
         faint = missed + fitted / (1 + nearby / 2)  # strong features are counted already
         excess = np.average(np.minimum(faint**2 / sampling, CLIP), weights=noise) / CLIPPED_MEAN - 1
-        evident = excess > max(0.2, 1.8 * np.sqrt(narrow / telling))
-        everywhere = max(excess * evident, everywhere / 4)
+        # It is expected at the scales just below the fit's reach. Elsewhere it must be plain.
+        chance = np.sqrt(narrow / telling) * (0.4 if 2 * wide * edf > len(curve) else 4)
+        everywhere = max(excess - chance, everywhere / 4)
         # In simulations the residuals show about a third of it: the fit follows some errors too.
         total += sampling * (nearby / (1 + nearby) + 3 * everywhere)
     return total
@@ -69,15 +70,13 @@ class Unresolved:
     def __init__(
         self, model: Model, i: int, covariate: Covariate, kinds: np.ndarray, errors: np.ndarray
     ) -> None:
-        block, inflation, scores = (
-            model.blocks[i],
-            model.inflation[model.columns(i)].min(),
-            model.weights * errors,
-        )
+        block, own, scores = model.blocks[i], model.columns(i), model.weights * errors
+        inflation = model.inflation[own].min()
         atoms = slice(len(block.level) - len(kinds), None)
-        local = block.table[:, atoms] @ (model.coef[model.columns(i)][atoms] * (kinds != TONE))
+        local = block.table[:, atoms] @ (model.coef[own][atoms] * (kinds != TONE))
         by_row = scores, inflation * scores**2, model.weights
-        self.variance = faint_detail(local, *(np.bincount(block.index, w) for w in by_row))
+        residuals, squares, weights = (np.bincount(block.index, each) for each in by_row)
+        self.variance = faint_detail(local, residuals, squares, weights, model.edf[own].sum())
         # A tone's phase and frequency are two more coefficients.
         phase = np.sum(kinds == TONE) * model.noise * inflation / len(errors)
         self.variance += phase * (1 + 12 * (covariate.cells / covariate.cells[-1] - 0.5) ** 2)
