@@ -144,7 +144,7 @@ def fit_additive(
     centre, scale = linear.mean(axis=0), linear.std(axis=0)
     table = np.column_stack([np.ones(n), (linear - centre) / scale])
     fixed = Block(np.arange(n, dtype=np.int32), table, np.full(table.shape[1], -1.0))
-    size = int(np.clip(min(8 * n**0.2, 400 / max(d, 1)), 12, 48))
+    size = int(np.clip(min(8 * n**0.2, min(400, 2 * n) / max(d, 1)), 12, 48))
     covariates = [Covariate(x, size) for x in smooth.T]
 
     model = Model([fixed, *(c.block for c in covariates), *blocks], np.ones(n))

@@ -23,16 +23,12 @@ def _agreement(values: np.ndarray, index: np.ndarray, counts: np.ndarray) -> flo
     return products / pairs / (total / len(index))
 
 
-def _suspects(model: Model, curves: slice, bins: list[tuple]) -> np.ndarray:
-    """The linear columns that the smooth ones explain, broadly or locally, by more than chance."""
-    n, linear = len(model.weights), slice(1, curves.start)
-    gram, across = model.gram[curves, curves], model.gram[curves, linear]
+def _explained(model: Model, curves: slice) -> np.ndarray:
+    """The share of each unpenalised column that the curves' columns explain, beyond chance."""
+    gram, across = model.gram[curves, curves], model.gram[curves, : curves.start]
     inverse = np.linalg.inv(gram + np.eye(len(gram)))
     explained, chance = np.sum(across * (inverse @ across), axis=0), np.sum(inverse * gram)
-    broadly = explained - chance > LEAST_SHARE * (n - chance)
-    columns = map(np.ascontiguousarray, model.blocks[0].table.T[1:])
-    locally = np.array([max((_agreement(z, *each) for each in bins), default=0) for z in columns])
-    return 1 + np.flatnonzero(broadly | (locally > LEAST_SHARE + 2 / np.sqrt(n)))
+    return (explained - chance) / (len(model.weights) - chance)
 
 
 def _scatters(z: np.ndarray, index: np.ndarray, counts: np.ndarray) -> bool:
@@ -44,24 +40,26 @@ def _scatters(z: np.ndarray, index: np.ndarray, counts: np.ndarray) -> bool:
 
 
 def confounded_shapes(model: Model, cells: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
-    """For each of the blocks 1, 2, ... that have ``cells``, its functions g there, as columns."""
-    fixed, fits = model.blocks[0], []
-    bins = [(model.blocks[i].index, np.bincount(model.blocks[i].index)) for i in cells]
+    """For those of the blocks 1, 2, ... that need them, the functions g at their ``cells``."""
+    fixed, n = model.blocks[0], len(model.weights)
     curves = slice(len(fixed.level), model.owner.searchsorted(len(cells) + 1))
-    for at in _suspects(model, curves, bins):
+    bins = {i: (model.blocks[i].index, np.bincount(model.blocks[i].index)) for i in cells}
+    fits: list[dict[int, np.ndarray]] = []
+    for z, share in zip(fixed.table.T[1:], _explained(model, curves)[1:], strict=True):
+        z = np.ascontiguousarray(z)
+        local = [i for i in cells if _agreement(z, *bins[i]) > LEAST_SHARE + 2 / np.sqrt(n)]
         # Where z is a function of x and no more, as a season is of time, z - g is not worth having.
-        z = fixed.table[:, at]
-        if not all(_scatters(z, *each) for each in bins):
-            continue
-        helper = model.only(np.r_[0, curves])
-        helper.shrink(z, steps=8)
-        add_atoms(helper, z, cells)
-        residuals = z - helper.fitted()
-        if helper.noise > 1e-4 and all(_agreement(residuals, *each) < 0.25 for each in bins):
-            fits.append([helper.blocks[i].table @ helper.coef[helper.columns(i)] for i in cells])
+        if (local or share > LEAST_SHARE) and all(_scatters(z, *each) for each in bins.values()):
+            helper = model.only(np.r_[0, curves])
+            helper.shrink(z, steps=8)
+            add_atoms(helper, z, {i: cells[i] for i in local})
+            rest = z - helper.fitted()
+            if helper.noise > 1e-4 and all(_agreement(rest, *b) < 0.25 for b in bins.values()):
+                fits.append({i: helper.blocks[i].table @ helper.coef[helper.columns(i)] for i in cells})
     shapes = {}
-    for i, functions in enumerate(zip(*fits, strict=True), start=1):
-        table, counts = np.column_stack(functions), bins[i - 1][1]
-        shares, mixtures = np.linalg.eigh(table.T * counts @ table / counts.sum())
-        shapes[i] = table @ mixtures[:, shares > LEAST_SHARE]
+    for i in cells if fits else ():
+        table = np.column_stack([fit[i] for fit in fits])
+        shares, mixtures = np.linalg.eigh(table.T * bins[i][1] @ table / n)
+        if shares[-1] > LEAST_SHARE:
+            shapes[i] = table @ mixtures[:, shares > LEAST_SHARE]
     return shapes
