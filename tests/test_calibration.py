@@ -103,3 +103,37 @@ def test_an_overstated_noise_gives_no_wild_curve(law, factor):
     x = rng.random(5000)
     X, y = pd.DataFrame({"x": x + law(sd=0.1).sample(5000, rng=rng)}), rng.normal(sine(x), 0.25)
     assert rmse(WaveletRegressor(noise=law(sd=0.1 * factor)).fit(X, y), sine) < y.std()
+
+
+DESIGNS = {
+    "skewed": lambda rng, n: rng.lognormal(0, 0.7, n),
+    "heavy-tailed": lambda rng, n: rng.standard_t(3, n),
+    "two groups": lambda rng, n: rng.random(n) + 3 * (rng.random(n) < 0.3),
+    "one wild value": lambda rng, n: np.r_[rng.normal(size=n - 1), 80],
+}
+
+
+@pytest.mark.parametrize("name", DESIGNS)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_hard_search_ends_at_the_same_place_in_other_units(name, seed):
+    rng, n = np.random.default_rng(seed), 800
+    x = DESIGNS[name](rng, n)
+    z = rng.normal(np.tanh(x), 0.1)
+    X, y = np.c_[x + rng.laplace(0, 0.2, n), z], np.sin(x) + z + rng.exponential(0.3, n)
+    first, second = (
+        WaveletRegressor(linear=[1], noise=Laplace(scale=0.2 * unit))
+        .fit(unit * (X[::step] + 1), y[::step] / unit)
+        .predict(unit * (np.c_[x, z] + 1))
+        * unit
+        for unit, step in [(1, 1), (3e-7, -1)]
+    )
+    np.testing.assert_allclose(first, second, atol=1e-6)
+
+
+def test_with_very_many_rows_an_interval_allows_for_the_grids():
+    rng, n = np.random.default_rng(0), 1_000_000
+    x = rng.random(n)
+    z = sine(x) + rng.normal(0, 0.5, n)
+    X, y = np.c_[x + NOISE.sample(n, rng=rng), z], sine(x) + z + rng.normal(0, 0.25, n)
+    found = WaveletRegressor(linear=[1], noise=NOISE).fit(X, y).summary().iloc[0]
+    assert 0.98 < found["lower"] < 1 < found["upper"] < 1.02

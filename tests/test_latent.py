@@ -38,3 +38,20 @@ def test_the_scores_match_differences(fitted):
         expected = np.log(up / down) / 2
         found = scores[name].reshape(len(expected), -1) @ step
         assert np.std(found - expected) < 0.05 * np.std(expected) + 1e-6, name
+
+
+def test_a_tilt_leaves_the_marginal_density_as_it_was(fitted):
+    latent, (nodes, weights) = fitted[0], np.polynomial.hermite_e.hermegauss(41)
+    normal = {name: 0 * value for name, value in latent.fitted.coef.items()} | {"bell": [1.0]}
+    flat = latent.density(normal, nodes[:, None])[0][0]
+    normal["tilt 0"][0] = 2.0
+    tilted = latent.density(normal, nodes[:, None])[0]
+    np.testing.assert_allclose(weights @ tilted / weights.sum(), flat, atol=1e-4)
+    assert np.abs(tilted[25] - flat).max() > 0.01
+
+
+def test_a_few_wild_values_do_not_stretch_a_grid():
+    values = np.random.default_rng(0).normal(size=1000)
+    grid = Grid(np.r_[values, 1e9, -80])
+    assert grid.unit * np.abs(grid.centres).max() < 7
+    assert grid.bins(np.array([-80, 1e9])).tolist() == [0, len(grid.centres) - 1]

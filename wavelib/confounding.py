@@ -55,7 +55,9 @@ def confounded_shapes(model: Model, cells: dict[int, np.ndarray]) -> dict[int, n
             add_atoms(helper, z, {i: cells[i] for i in local})
             rest = z - helper.fitted()
             if helper.noise > 1e-4 and all(_agreement(rest, *b) < 0.25 for b in bins.values()):
-                fits.append({i: helper.blocks[i].table @ helper.coef[helper.columns(i)] for i in cells})
+                fits.append(
+                    {i: helper.blocks[i].table @ helper.coef[helper.columns(i)] for i in cells}
+                )
     shapes = {}
     for i in cells if fits else ():
         table = np.column_stack([fit[i] for fit in fits])

@@ -36,7 +36,7 @@ class Curve:
     def fit_jointly(self, fit: AdditiveFit, own: slice) -> None:
         """Refit the curve and the law of X by the joint likelihood, if that can help."""
         coef, blur = fit.coef[own], self.blur(fit, own)
-        if blur > 0.01:  # else the response says next to nothing about the true covariate
+        if blur > 0.05:  # else the response says little about the true covariate
             partial = fit.residuals + (self.block.table @ coef)[self.block.index]
             # Too small an error at the start lets the curve claim what the noise has hidden.
             sd = 0.7 * np.sqrt(np.mean(fit.residuals**2) * max(1 - blur, 0.3))

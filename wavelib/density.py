@@ -19,7 +19,17 @@ from wavelib.grid import Grid
 from wavelib.likelihood import Named, Part
 
 WAVES, BEND_WAVES = 23, 5  # numbers of wavelet columns
-WALLS = {-1: "left wall", 1: "right wall"}
+WALLS = {"left wall": -1, "right wall": 1}
+
+
+def _ridge(
+    columns: np.ndarray, y: np.ndarray, weights: np.ndarray, variance: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """The slopes of a penalised regression with an intercept, and its mean squared residual."""
+    columns, y = (each - np.average(each, axis=0, weights=weights) for each in (columns, y))
+    weighted = columns.T * weights
+    coef = np.linalg.solve(weighted @ columns + np.diag(1 / variance), weighted @ y)
+    return coef, np.average((y - columns @ coef) ** 2, weights=weights)
 
 
 class Density:
@@ -30,32 +40,34 @@ class Density:
         self.softness = max(softness, 0.6 * np.diff(x).min())
         self.columns = np.column_stack([x, grid.basis(WAVES + 1)[:, 1:]])
 
-    def prior(self, walls: dict[int, float]) -> dict[str, Part]:
-        """The parameters of f₀, with the starting places of the walls on the sides -1 and 1.
-
-        f₀ starts flat between two walls, and else as a normal density that reaches every reading.
-        """
-        bell = min(1, 12 / np.max(self.x**2)) * (len(walls) < 2)
+    def prior(self, counts: np.ndarray | None = None) -> dict[str, Part]:
+        """The parameters of f₀, which starts flat, or close to a histogram of ``counts``."""
         parts = {
             "line": Part.of([], 1.0, 1),
-            "bell": Part.of([], 1.0, 1, start=bell),
+            "bell": Part.of([], 1.0, 1),
             "series": Part.of([], 0.1, WAVES),
         }
-        return parts | {WALLS[side]: Part.of([1 + at**2], start=at) for side, at in walls.items()}
-
-    def tilts(self, indices: int, correlation: float) -> dict[str, Part]:
-        """The parameters of the tilts. The first starts as for a normal pair of X and the index."""
-        sizes = [WAVES] * indices + [BEND_WAVES] * (indices > 0)
-        parts = {f"tilt {k}": Part.of([100.0], 0.01, waves) for k, waves in enumerate(sizes)}
-        if indices:
-            parts["tilt 0"].coef[0] = correlation / (1 - correlation**2)
+        if counts is not None:
+            columns = np.hstack([self.x, -(self.x**2) / 2, self.columns[:, 1:]])
+            variance = np.concatenate([part.variance for part in parts.values()])
+            start = _ridge(columns, np.log((counts + 0.2) / self.widths), counts + 0.2, variance)[0]
+            for part, coef in zip(parts.values(), np.split(start, [1, 2]), strict=True):
+                part.coef[:] = coef
         return parts
+
+    def tilts(self, indices: np.ndarray, bins: np.ndarray, counts: np.ndarray) -> dict[str, Part]:
+        """The parameters of the tilts, which start as if the cells' ``bins`` held the true X."""
+        parts, prior = {}, Part.of([100.0], 0.01, WAVES).variance
+        for k, index in enumerate(indices.T):
+            mean, s = _ridge(self.columns[bins], index, counts, prior)
+            parts[f"tilt {k}"] = Part.of([100.0], 0.01 / (s + 0.01), WAVES, start=mean / (s + 0.01))
+        return parts | ({f"tilt {len(parts)}": Part.of([100.0], 0.01, BEND_WAVES)} if parts else {})
 
     def _marginal(self, coef: Named) -> tuple[np.ndarray, Named]:
         """The logarithm of f₀'s masses, up to a constant, and its derivatives."""
         columns = {"line": self.x, "bell": -(self.x**2) / 2, "series": self.columns[:, 1:]}
         exponent = np.log(self.widths) + sum(columns[name] @ coef[name] for name in columns)
-        for side, name in WALLS.items():
+        for name, side in WALLS.items():
             if name in coef:  # beyond a wall the density falls, to e^-20 of what it was
                 beyond = side * (self.x - coef[name]) / self.softness
                 exponent += np.logaddexp(-np.logaddexp(0, beyond[:, 0]), -20)

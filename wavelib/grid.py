@@ -18,7 +18,10 @@ class Grid:
     def __init__(self, values: np.ndarray, size: int = 160, noise: float = 0.0) -> None:
         low, self.origin, high = np.quantile(values, [0.05, 0.5, 0.95])
         self.unit = 0.7 * (high - low) or 2 * values.std()
-        self.start, end = np.clip(self._warp(np.array([values.min(), values.max()])), -3.5, 3.5)
+        # A few wild values must not stretch the grid. They go to its end bins.
+        few = min(3, len(values) // 50)
+        ends = self._warp(np.partition(values, [0, few, -1 - few, -1])[[0, few, -1 - few, -1]])
+        self.start, end = max(ends[0], ends[1] - 0.6, -3.5), min(ends[3], ends[2] + 0.6, 3.5)
         self.span = (end - self.start) * self.unit / noise if noise else np.inf
         size = int(np.clip(max(4.5 * self.span, len(values) / 200), 0.6 * size, size))
         # The first and last bins are centred on the ends.

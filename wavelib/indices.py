@@ -18,7 +18,8 @@ class Others:
 
     def __init__(self, grids: dict[int, Grid], values: np.ndarray, smooth: int) -> None:
         rows = [
-            np.clip((values[:, at] - g.origin) / g.unit, -17, 17) * 4 for at, g in grids.items()
+            4 * np.clip((values[:, at] - g.origin) / g.unit, *g.edges[[0, -1]])
+            for at, g in grids.items()
         ]
         for at, grid in grids.items():
             if at < smooth:

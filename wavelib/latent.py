@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wavelib.density import Density
+from wavelib.density import WALLS, Density
 from wavelib.grid import Grid, distinct_rows
 from wavelib.indices import Indices, Others
-from wavelib.likelihood import Named, Optimum, Scores, maximise
+from wavelib.likelihood import Named, Optimum, Part, Scores, maximise
 from wavelib.readings import Instrument
 
 MOST_CELLS = 20_000
@@ -31,6 +31,17 @@ class Cells:
     group: np.ndarray  # each cell's row of `indices`
     indices: np.ndarray
     remainders: np.ndarray  # each row's indices, less their rounded values
+
+
+def _walls(readings: np.ndarray, noise: float) -> dict[str, Part]:
+    """A wall for each side whose extreme readings the noise alone could explain."""
+    far, reach = 4 / len(readings), 0.7 * noise * np.log(len(readings) / 30 + 1)
+    near, extreme = np.quantile(readings, [[0.02, 0.98], [far, 1 - far]])
+    return {
+        name: Part.of([1 + start**2], start=start)
+        for (name, side), start, end in zip(WALLS.items(), near, extreme, strict=True)
+        if side * (end - start) < reach
+    }
 
 
 class Latent:
@@ -55,7 +66,7 @@ class Latent:
         x = (self.grid.centres - mean) / sd / np.sqrt(reliability)
         softness = noise * min(0.1, 10 / np.sqrt(len(readings)))  # more rows see a sharper wall
         self.density = Density(self.grid, x, softness)
-        self.fitted = self._fit((readings - mean) / sd, noise, reliability)
+        self.fitted = self._fit((readings - mean) / sd, noise)
 
     def _check_noise(self, reliability: float, rows: int) -> None:
         """The other columns can explain the true values at most, and none of the noise."""
@@ -71,24 +82,20 @@ class Latent:
         marginal = joint.sum(axis=1)
         return np.log(marginal), lambda: scores(joint / marginal[:, None])
 
-    def _fit(self, readings: np.ndarray, noise: float, reliability: float) -> Optimum:
+    def _fit(self, readings: np.ndarray, noise: float) -> Optimum:
         """Many covariates stop abruptly, which no smooth series can follow. So the density is
         fitted without walls and with them, and the evidence decides. The units are standard.
         """
-        counts, indices = self.training.counts, self.training.indices.shape[1]
-        correlation = np.sqrt(np.clip(self.indices.explained / reliability, 0, 0.9))
-        parts = self.density.prior({}) | self.density.tilts(indices, correlation)
-        parts |= self.instrument.prior
+        cells, density = self.training, self.density
+        bins, counts = cells.readings[cells.reading, 0], cells.counts
+        parts = density.prior(np.bincount(bins, counts, len(self.grid.centres)))
+        parts |= density.tilts(cells.indices[cells.group], bins, counts) | self.instrument.prior
         smooth = maximise(self._likelihood, counts, parts)
-        # There can be a wall only on a side whose extreme readings the noise alone could explain.
-        far, reach = 4 / len(readings), 0.7 * noise * np.log(len(readings) / 30 + 1)
-        lowest, low, high, highest = np.quantile(readings, [far, 0.02, 0.98, 1 - far])
-        sides = [(-1, low, low - lowest), (1, high, highest - high)]
-        walls = {side: start for side, start, tail in sides if tail < reach}
-        if not walls:
+        if not (walls := _walls(readings, noise)):
             return smooth
-        parts |= self.density.prior(walls)
-        parts |= {k: part for k, part in smooth.parts.items() if k.startswith("tilt")}
+        parts = smooth.parts | self.instrument.prior | walls
+        if len(walls) == 2:
+            parts |= density.prior()
         rival = smooth.evidence + 4 * (len(walls) == 1)  # or a steep rise would pass for a wall
         walled = maximise(self._likelihood, counts, parts, rival)
         return walled if walled.evidence > rival else smooth

@@ -10,7 +10,6 @@ import numpy as np
 from wavelib.basis import SPLINE_DECAY, wavelet_levels
 from wavelib.shrinkage import level_variance, posterior_root, update_variances
 
-MOST_STEPS = 40
 LARGEST = 100.0, 1.5  # the size and decay of a bound on learned variances, which can run away
 
 Named = dict[str, np.ndarray]
@@ -63,6 +62,13 @@ class Optimum:
         return self.covariance[self.where[name]] @ np.concatenate(pull)
 
 
+def _snap(values: np.ndarray, unit: np.ndarray | float = 1.0) -> np.ndarray:
+    """Rounded to a millionth of ``unit``, after each step. A hard search magnifies any difference,
+    and this wipes out those that other units or another machine make before they can grow.
+    """
+    return np.round(values / unit, 6) * unit
+
+
 def _learn(prior: Part, first: np.ndarray, information: np.ndarray, gradient: np.ndarray) -> float:
     """Update in place the variances of the series that begin at ``first``. Return the total edf."""
     coef, variance, series = prior.coef, prior.variance, prior.level >= 0
@@ -76,6 +82,7 @@ def _learn(prior: Part, first: np.ndarray, information: np.ndarray, gradient: np
             wanted = update_variances(size[series], edf[series], level, first, least)
             wanted = np.minimum(wanted, level_variance(level, *LARGEST))
             variance[series] = np.clip(wanted, variance[series] / 8, variance[series] * 8)
+    variance[:] = np.exp(_snap(np.log(variance), 100))
     return edf.sum()
 
 
@@ -84,6 +91,7 @@ def maximise(
     counts: np.ndarray,
     parts: dict[str, Part],
     rival: float = -np.inf,
+    most_steps: int = 40,
 ) -> Optimum:
     """Fisher scoring, with the information estimated by the outer products of the scores.
 
@@ -107,7 +115,7 @@ def maximise(
         return counts @ values, scores
 
     height, scores = evaluate(coef)
-    for step in range(MOST_STEPS):
+    for step in range(most_steps):
         named = scores()
         score = np.column_stack([named[name] for name in parts])
         score *= np.sqrt(counts)[:, None]
@@ -123,7 +131,7 @@ def maximise(
         reach = np.where(level < 0, np.maximum(variance, 1), np.sqrt(start * variance))
         for _ in range(8):
             damped = posterior_root(information, 1 / (1 / variance + damping / reach))[0]
-            trial = coef + damped.T @ (damped @ pull)
+            trial = _snap(coef + damped.T @ (damped @ pull), np.sqrt(np.minimum(variance, 1)))
             height, scores = evaluate(trial)
             gain = height - trial @ (trial / variance) / 2 - before
             share = gain / (pull @ (trial - coef) + 1e-300)  # at least a half if the model is exact

@@ -224,7 +224,7 @@ class Model:
         series = np.flatnonzero(level >= 0)
         first = np.flatnonzero(np.diff(level[series], prepend=np.inf) < 0)  # the level falls there
         information, inflation = self.gram.diagonal() + 1e-9, self.inflation
-        previous = np.inf
+        previous: np.ndarray | float = np.inf
         for step in range(1, steps + 1):
             # The bound on the ratio keeps the system positive definite in floating point.
             sampling = self.noise * inflation / information
