@@ -33,11 +33,13 @@ class Indices:
     if they also predict a nonlinear function of it, as they do its spread or a wave.
 
     ``errors`` has a matrix for each index, whose columns are one standard error of its weights.
+    The first index has ``explained`` a share of the reading's variance, and ``tie`` is the share of
+    its own variance that a curve in the reading explains.
     """
 
     def __init__(self, grid: Grid, bins: np.ndarray, others: Others) -> None:
         self.centre, self.weights = others.columns.mean(axis=0), np.zeros((0, 0))
-        self.explained, self.errors = 0.0, []
+        self.explained, self.tie, self.errors = 0.0, 0.0, []
         if not self.centre.size:
             return
         rows, counts = len(bins), np.bincount(bins, minlength=len(grid.centres))
@@ -49,6 +51,8 @@ class Indices:
         axes, shares = _best_axes(whiten.T @ cross, total, rows)
         self.explained = 1 - (1 - shares[0]) * rows / (rows - len(axes))
         self.weights, unused = np.hsplit(whiten @ axes * np.sqrt(rows), [len(shares)])
+        first = self.weights[:, 0] @ cross
+        self.tie = first @ np.linalg.solve(total + np.eye(ALL_WAVES), first) / rows
         self.errors = [unused * np.sqrt(max(1 / share - 1, 0) / rows) for share in shares]
 
     def __call__(self, others: Others) -> np.ndarray:

@@ -54,15 +54,17 @@ class Latent:
         self.instrument, self.grid = instrument, Grid(values, noise=noise)
         bins = self.grid.bins(values)
         self.indices = Indices(self.grid, bins, others)
-        for self.rounding in 0.2 * 1.5 ** np.arange(3):
-            self.training = self.cells(bins, kind, others)
-            if len(self.training.counts) <= MOST_CELLS:
-                break
         readings = self.grid.centres[bins]
         mean, sd = readings.mean(), readings.std()
         noise /= self.grid.unit * sd
         reliability = max(1 - noise**2, 0.01)
         self._check_noise(reliability, len(readings))
+        # An index that all but fixes X is rounded finely, if the cells stay few enough.
+        finest = np.clip(0.8 * (1 - self.indices.tie / reliability), 0.05, 0.2)
+        for self.rounding in np.geomspace(finest, 0.45, 3):
+            self.training = self.cells(bins, kind, others)
+            if len(self.training.counts) <= MOST_CELLS:
+                break
         x = (self.grid.centres - mean) / sd / np.sqrt(reliability)
         softness = noise * min(0.1, 10 / np.sqrt(len(readings)))  # more rows see a sharper wall
         self.density = Density(self.grid, x, softness)

@@ -14,7 +14,7 @@ from wavelib.likelihood import Part
 from wavelib.noise import Gaussian, Laplace, NoiseLaw, Replicates
 
 SIZE_STEP = 1.15  # error bars are rounded to powers of this
-POWERS = {Gaussian: 2.0, Laplace: 1.0}
+POWERS, LEAST_POWER = {Gaussian: 2.0, Laplace: 1.0}, 0.5
 POINTS = np.linspace(-16, 16, 641)  # of the table of an error's law, in standard deviations
 
 
@@ -27,7 +27,7 @@ def error_cdf(
     left. The normal, Laplace, uniform and exponential laws are members or limits of this family.
     The points do not move with the parameters, so that a likelihood is smooth in them.
     """
-    lean, power = np.tanh(np.clip(skew, -4, 4)), np.clip(power, 0.5, 50)
+    lean, power = np.tanh(np.clip(skew, -4, 4)), min(power, 50)
     first, second = special.gamma(np.array([2, 3]) / power) / special.gamma(1 / power)
     mean = 2 * lean * first
     u = mean + POINTS / sd * np.sqrt(second * (1 + 3 * lean**2) - mean**2)
@@ -133,8 +133,11 @@ class Instrument:
         if type(self.law) not in POWERS:
             return self.law.cdf(errors + self.law.mean)
         counts = kinds if self.repeats else np.ones_like(kinds)
+        # The power nears its bound smoothly, since a search would stick at a corner.
+        room = POWERS[type(self.law)] - LEAST_POWER
+        power = LEAST_POWER + room * np.exp(tails * (1 + LEAST_POWER / room))
         for count in np.unique(counts):
-            law = error_cdf(POWERS[type(self.law)] * np.exp(tails), skew, count, np.exp(size))
+            law = error_cdf(power, skew, count, np.exp(size))
             errors[counts == count] = np.interp(errors[counts == count] / self.law.sd, *law)
         return errors
 
