@@ -39,6 +39,17 @@ def test_a_linear_column_that_copies_the_curve_keeps_its_coefficient(waves, n, m
     assert ((table["lower"] < 1) & (table["upper"] > 1)).sum() >= 3
 
 
+def test_a_linear_column_that_measures_x_better_than_its_reading_keeps_its_coefficient():
+    rng, tables = np.random.default_rng(0), []
+    for x in rng.normal(size=(20, 2000)):
+        z = rng.normal(x, 0.15)
+        X, y = np.c_[x + rng.laplace(0, 0.3, 2000), z], rng.normal(np.sin(x) + z, 0.25)
+        tables.append(WaveletRegressor(linear=[1], noise=Laplace(scale=0.3)).fit(X, y).summary())
+    table = pd.concat(tables)
+    assert table["estimate"].median() == pytest.approx(1, abs=0.07)
+    assert ((table["lower"] < 1) & (table["upper"] > 1)).sum() >= 17
+
+
 @pytest.mark.parametrize(
     ("draw", "declared", "note"),
     [

@@ -54,7 +54,7 @@ class AdditiveFit:
         self._pull = pull
         self.residuals, self.weights = (y - fitted) * self._y_scale, model.weights
         self.coef, self.edf, self.terms = units @ model.coef, model.edf, terms
-        self.prior_variance = model.variance * self._y_scale**2
+        self.prior_variance = np.minimum(model.variance, 1e6) * self._y_scale**2
         fixed, *rest = (model.columns(i) for i in range(len(model.blocks)))
         self.linear_slice = slice(1, fixed.stop)
         self.smooth_slices, self.block_slices = rest[: len(terms)], rest[len(terms) :]
@@ -68,6 +68,11 @@ class AdditiveFit:
         root = self._model.root
         moments = np.vstack([block.cross(delta, self.weights) for block in self._model.blocks])
         return self._units @ (root.T @ (root @ moments)) / self._y_scale
+
+    def missed(self, own: slice) -> np.ndarray:
+        """How far ``coef`` falls short of the truth, for a unit of each of a block's own."""
+        root, ratio = self._model.root, self._model.ratio
+        return self._units @ (root.T @ root[:, own] / ratio[own]) / self._y_scale
 
     def covariance(self) -> np.ndarray:
         """The mean squared error matrix of ``coef``, with the atoms taken as given."""

@@ -7,6 +7,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from wavelib.additive import AdditiveFit, Block
 from wavelib.basis import SPLINE_DECAY, wavelet_levels
+from wavelib.confounding import LEAST_SHARE
 from wavelib.joint import Joint, fit_joint
 from wavelib.latent import Latent
 from wavelib.terms import Term
@@ -25,6 +26,8 @@ class Curve:
         self.basis = grid.basis(size) - masses @ grid.basis(size) / len(cells.index)
         means = posterior @ self.basis
         self.block = Block(cells.index, means, wavelet_levels(size))
+        if latent.indices.explained > LEAST_SHARE:  # others would take up what the line loses
+            self.block.level[0] = -np.inf
         self._hidden = self.basis.T * masses @ self.basis - means.T * cells.counts @ means
         self.term = Term(grid.origin, grid.unit * grid.centres, self.basis).continued()
 
@@ -56,7 +59,7 @@ class Correction:
 
     def __init__(self, curve: Curve, fit: AdditiveFit, own: slice, coef: np.ndarray) -> None:
         self.curve, self.own, self.share = curve, own, 0.0
-        self.missed = np.eye(len(fit.coef))[:, own] - fit.coef_change(curve.block)
+        self.missed = fit.missed(own)
         self.follow = np.linalg.solve(self.missed[own].T, self.missed.T).T
         moved, self.bias, variance = 0 * coef, self.missed[own] @ coef, fit.prior_variance[own]
         if (joint := curve.joint) and curve.block.table[:, -1].any():
@@ -73,6 +76,8 @@ class Correction:
         left that curve fitting E[Y | readings] worse than chance allows.
         """
         cells, own = self.curve.latent.training, self.own
+        if self.curve.latent.slack < 0.1:  # its grids are too coarse to tell the index from X
+            return 0.0
         change = self.curve.block.table @ (joint.coef - fit.coef[own])
         indices = cells.indices[cells.group]  # the other terms can make up for a change along these
         change -= indices @ (cells.counts * change @ indices) / len(cells.index)

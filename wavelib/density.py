@@ -19,6 +19,7 @@ from wavelib.grid import Grid
 from wavelib.likelihood import Named, Part
 
 WAVES, BEND_WAVES = 23, 5  # numbers of wavelet columns
+STEEPEST = 100.0  # the slope of a tilt whose index gives X to a tenth of its spread
 WALLS = {"left wall": -1, "right wall": 1}
 
 
@@ -60,7 +61,8 @@ class Density:
         parts, prior = {}, Part.of([100.0], 0.01, WAVES).variance
         for k, index in enumerate(indices.T):
             mean, s = _ridge(self.columns[bins], index, counts, prior)
-            parts[f"tilt {k}"] = Part.of([100.0], 0.01 / (s + 0.01), WAVES, start=mean / (s + 0.01))
+            s += 0.01
+            parts[f"tilt {k}"] = Part.of([STEEPEST**2], 0.01 / s, WAVES, start=mean / s)
         return parts | ({f"tilt {len(parts)}": Part.of([100.0], 0.01, BEND_WAVES)} if parts else {})
 
     def _marginal(self, coef: Named) -> tuple[np.ndarray, Named]:

@@ -138,7 +138,7 @@ def fit_joint(
 
         return np.log(marginal), scores
 
-    variance = np.r_[max(variance[0] / unit**2, 0.03), variance[1:] / unit**2]
+    variance = np.r_[np.clip(variance[0] / unit**2, 0.03, 3), variance[1:] / unit**2]
     log_scale = np.r_[np.log(error_sd / unit), np.zeros(SCALE_SIZE)]
     parts = latent.fitted.parts | {
         "constant": Part.of([100.0], start=-response.origin / unit),

@@ -59,8 +59,9 @@ class Latent:
         noise /= self.grid.unit * sd
         reliability = max(1 - noise**2, 0.01)
         self._check_noise(reliability, len(readings))
-        # An index that all but fixes X is rounded finely, if the cells stay few enough.
-        finest = np.clip(0.8 * (1 - self.indices.tie / reliability), 0.05, 0.2)
+        # X leaves this share of the first index free. If it is small, the index is rounded finely.
+        self.slack = 1 - self.indices.tie / reliability
+        finest = np.clip(0.8 * self.slack, 0.05, 0.2)
         for self.rounding in np.geomspace(finest, 0.45, 3):
             self.training = self.cells(bins, kind, others)
             if len(self.training.counts) <= MOST_CELLS:
@@ -72,7 +73,7 @@ class Latent:
 
     def _check_noise(self, reliability: float, rows: int) -> None:
         """The other columns can explain the true values at most, and none of the noise."""
-        if self.indices.explained - reliability > 3 * np.sqrt(2 / rows) * (1 - reliability):
+        if self.indices.explained - reliability > 3 * np.sqrt(5 / rows) * (1 - reliability):
             raise ValueError(
                 f"The noise of column {self.instrument.label!r} is larger than the spread of its "
                 "readings once the other columns are known. Check the size of the noise, and that "

@@ -22,7 +22,7 @@ class Block:
     """Columns of a design matrix whose row i is ``table[index[i]]``.
 
     Each run of columns with ``level >= 0`` shares a `level_variance`. A column of level -1 has a
-    variance of its own, which stays infinite if it starts so.
+    variance of its own, which stays infinite if it starts so, as it does at level -∞.
 
     Examples
     --------
@@ -125,7 +125,7 @@ class Model:
         self.blocks = list(blocks)
         self.owner = np.repeat(np.arange(len(blocks)), [len(b.level) for b in blocks])
         start = level_variance(np.maximum(self.level, 0), 0.1, 3.0)
-        self.variance = np.where(self.owner == 0, np.inf, start)
+        self.variance = np.where((self.owner == 0) | np.isinf(self.level), np.inf, start)
         self.noise, self.inflation = 0.5, np.ones(len(start))
         self.weigh(weights)
 
