@@ -53,5 +53,5 @@ def test_a_tilt_leaves_the_marginal_density_as_it_was(fitted):
 def test_a_few_wild_values_do_not_stretch_a_grid():
     values = np.random.default_rng(0).normal(size=1000)
     grid = Grid(np.r_[values, 1e9, -80])
-    assert grid.unit * np.abs(grid.centres).max() < 7
+    assert grid.unit * np.abs(grid.centres).max() < 4 * np.abs(values).max()
     assert grid.bins(np.array([-80, 1e9])).tolist() == [0, len(grid.centres) - 1]

@@ -54,7 +54,7 @@ class AdditiveFit:
         self._pull = pull
         self.residuals, self.weights = (y - fitted) * self._y_scale, model.weights
         self.coef, self.edf, self.terms = units @ model.coef, model.edf, terms
-        self.prior_variance = np.minimum(model.variance, 1e6) * self._y_scale**2
+        self.prior_variance = model.ratio * model.noise * model.inflation * self._y_scale**2
         fixed, *rest = (model.columns(i) for i in range(len(model.blocks)))
         self.linear_slice = slice(1, fixed.stop)
         self.smooth_slices, self.block_slices = rest[: len(terms)], rest[len(terms) :]

@@ -21,7 +21,7 @@ class Grid:
         # A few wild values must not stretch the grid. They go to its end bins.
         few = min(3, len(values) // 50)
         ends = self._warp(np.partition(values, [0, few, -1 - few, -1])[[0, few, -1 - few, -1]])
-        self.start, end = max(ends[0], ends[1] - 0.6, -3.5), min(ends[3], ends[2] + 0.6, 3.5)
+        self.start, end = max(ends[0], ends[1] - 1.2, -3.5), min(ends[3], ends[2] + 1.2, 3.5)
         self.span = (end - self.start) * self.unit / noise if noise else np.inf
         size = int(np.clip(max(4.5 * self.span, len(values) / 200), 0.6 * size, size))
         # The first and last bins are centred on the ends.
