@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from wavelib import WaveletRegressor
+from wavelib import Gaussian, WaveletRegressor
 
 N = 600
 SHAPES = {  # the mean of z, and the curve
@@ -55,3 +55,12 @@ def test_a_term_that_its_twin_has_shrunk_away_keeps_a_wide_band():
         band, truth = model.confidence_band(grid, term=0), 0.1 * (grid - X[:, 0].mean())
         covered.append((band["lower"] < truth) & (truth < band["upper"]))
     assert np.mean(covered) > 0.9
+
+
+def test_a_linear_column_may_follow_a_jump_beside_a_noisy_column():
+    rng = np.random.default_rng(0)
+    x, u = rng.random((2, 1500))
+    z = rng.normal(x > 0.43, 0.1)
+    X, y = np.c_[x, u + rng.normal(0, 0.1, 1500), z], rng.normal((x > 0.43) + u + z, 0.3)
+    model = WaveletRegressor(linear=[2], noise={1: Gaussian(sd=0.1)}).fit(X, y)
+    assert model.coef_[0] == pytest.approx(1, abs=3 * 0.3 / 0.1 / np.sqrt(1500))

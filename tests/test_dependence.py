@@ -71,3 +71,11 @@ def test_slow_errors_do_not_blur_a_quick_daily_cycle():
     plain, careful = (WaveletRegressor(dependent=d).fit(hour[:, None], y) for d in (False, True))
     assert careful.edf_.item() == pytest.approx(plain.edf_.item(), rel=0.1)
     assert np.std(careful.predict(hour[:, None]) - cycle) < 0.07  # the error of a mean of 200 rows
+
+
+def test_a_fit_through_every_row_still_has_honest_intervals():
+    rng, tables = np.random.default_rng(0), []
+    for X in rng.normal(size=(30, 20, 11)):
+        y = rng.normal(np.sin(2 * X[:, 1:]).sum(axis=1) + X[:, 0], 0.5)
+        tables.append(WaveletRegressor(linear=[0], dependent=True).fit(X, y).summary().iloc[0])
+    assert sum(table["lower"] < 1 < table["upper"] for table in tables) >= 25

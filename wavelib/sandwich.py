@@ -32,10 +32,9 @@ def sandwich(model: Model, errors: np.ndarray, pull: np.ndarray, dependent: bool
     if dependent:  # the linear terms get long-run variances that assume no model of dependence
         factor = np.ones(len(bread))
         for at in range(1, model.columns(0).stop):
-            independent = bread[at] @ meat @ bread[at]
-            factor[at] = (
-                _long_run(model.product(bread[at]) * scores) * independent / variance[at, at]
-            )
+            # In a fit through every row both are rounding errors, of either sign.
+            share = abs(bread[at] @ meat @ bread[at] / variance[at, at])
+            factor[at] = share * _long_run(model.product(bread[at]) * scores)
         variance *= np.sqrt(np.outer(factor, factor))
 
     # The data cannot rule out a faint curve, even in a term that they shrank to nothing.

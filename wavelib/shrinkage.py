@@ -40,7 +40,7 @@ class Block:
         if self.index is other.index:
             return self.table.T * np.bincount(self.index, weights, len(self.table)) @ other.table
         shape = len(self.table), len(other.table)
-        cost, swapped = (len(b.table) + len(weights) / len(b.level) for b in (self, other))
+        cost, swapped = (len(b.table) + len(weights) / max(len(b.level), 1) for b in (self, other))
         if swapped < cost:
             return other.cross(self, weights).T
         counts = coo_array((weights, (self.index, other.index)), shape=shape)
