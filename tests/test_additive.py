@@ -100,6 +100,14 @@ def test_without_curves_it_is_least_squares_with_a_sandwich():
     np.testing.assert_allclose(fit.covariance(), solver * squares @ solver.T)
 
 
+def test_what_a_fit_misses_of_a_column_is_what_it_would_not_take_up():
+    rng = np.random.default_rng(5)
+    block = Block(rng.integers(0, 20, 200), rng.normal(size=(20, 3)), np.arange(3.0))
+    z = rng.normal(5 + block.table[block.index, :1], 2)
+    fit = fit_additive(np.empty((200, 0)), z, rng.normal(z[:, 0], 7), [block])
+    np.testing.assert_allclose(fit.missed(slice(2, 5)), np.eye(5)[:, 2:] - fit.coef_change(block))
+
+
 def test_a_block_is_fitted_as_a_curve():
     rng = np.random.default_rng(6)
     u, index = np.linspace(0, 1, 60), rng.integers(0, 60, 2000)
