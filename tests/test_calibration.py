@@ -116,6 +116,13 @@ def test_an_overstated_noise_gives_no_wild_curve(law, factor):
     assert rmse(WaveletRegressor(noise=law(sd=0.1 * factor)).fit(X, y), sine) < y.std()
 
 
+def test_laplace_noise_overstated_by_half_is_put_down_to_long_tails():
+    rng = np.random.default_rng(0)
+    x = rng.random(20_000)
+    X, y = pd.DataFrame({"x": x + NOISE.sample(20_000, rng=rng)}), rng.normal(sine(x), 0.25)
+    assert rmse(WaveletRegressor(noise=NOISE.rescaled(1.5)).fit(X, y), sine) < 0.04
+
+
 DESIGNS = {
     "skewed": lambda rng, n: rng.lognormal(0, 0.7, n),
     "heavy-tailed": lambda rng, n: rng.standard_t(3, n),

@@ -19,7 +19,7 @@ from wavelib.latent import MOST_CELLS, Latent
 from wavelib.likelihood import Named, Optimum, Part, Scores, maximise
 
 RESPONSE_BINS, SCALE_SIZE = 80, 10
-MOST_STEPS = 12  # later ones only sharpen the error's law beyond the grid, and magnify rounding
+PATIENCE = 11  # small steps after this only sharpen the error's law beyond the grid
 STRATA = (-1.22, -0.42, 0.42, 1.22)  # cuts of the first index, at no round value
 NODES, NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(21)
 
@@ -149,7 +149,7 @@ def fit_joint(
         "error tails": Part.of([0.05]),
         "indices": Part.of([1.0] * indices.shape[1]),
     }
-    found = maximise(likelihood, counts, parts, most_steps=MOST_STEPS)
+    found = maximise(likelihood, counts, parts, patience=PATIENCE)
     covariance = unit**2 * found.covariance_of("curve")
     bias_share = covariance / (unit**2 * found.parts["curve"].variance) @ covariance
     coef, lost = unit * found.coef["curve"], unit * found.lost("curve")

@@ -11,6 +11,7 @@ from wavelib.basis import SPLINE_DECAY, wavelet_levels
 from wavelib.shrinkage import level_variance, posterior_root, update_variances
 
 LARGEST = 100.0, 1.5  # the size and decay of a bound on learned variances, which can run away
+MOST_STEPS = 40
 
 Named = dict[str, np.ndarray]
 Scores = Callable[[], Named]
@@ -63,10 +64,10 @@ class Optimum:
 
 
 def _snap(values: np.ndarray, unit: np.ndarray | float = 1.0) -> np.ndarray:
-    """Rounded to a millionth of ``unit``, after each step. A hard search magnifies any difference,
-    and this wipes out those that other units or another machine make before they can grow.
+    """Rounded to five decimals of ``unit``, after each step. A hard search magnifies any
+    difference, and this wipes out those that other units or machines make before they can grow.
     """
-    return np.round(values / unit, 6) * unit
+    return np.round(values / unit, 5) * unit
 
 
 def _learn(prior: Part, first: np.ndarray, information: np.ndarray, gradient: np.ndarray) -> float:
@@ -91,13 +92,14 @@ def maximise(
     counts: np.ndarray,
     parts: dict[str, Part],
     rival: float = -np.inf,
-    most_steps: int = 40,
+    patience: int = MOST_STEPS,
 ) -> Optimum:
     """Fisher scoring, with the information estimated by the outer products of the scores.
 
     ``likelihood(coef)`` returns each cell's log-likelihood and a function that gives its scores.
     The search ends when a step changes neither the log-posterior nor the degrees of freedom by
-    much, or when it has no hope of passing a ``rival`` model's evidence.
+    much, or when it has no hope of passing a ``rival`` model's evidence. Past ``patience``
+    steps it goes on only while it climbs steeply.
     """
     columns = zip(*((each.coef, each.variance, each.level) for each in parts.values()), strict=True)
     coef, variance, level = map(np.concatenate, columns)
@@ -115,7 +117,8 @@ def maximise(
         return counts @ values, scores
 
     height, scores = evaluate(coef)
-    for step in range(most_steps):
+    gains: list[float] = []
+    for step in range(MOST_STEPS):
         named = scores()
         score = np.column_stack([named[name] for name in parts])
         score *= np.sqrt(counts)[:, None]
@@ -141,8 +144,9 @@ def maximise(
                 damping /= 6
             if share > 0.02 or abs(gain) < tolerance / 100:
                 break
-        coef = trial
-        if settled and gain < tolerance / 4:
+        coef, gains = trial, [*gains[-2:], gain]
+        creeping = step >= patience and sum(gains) < counts.sum() / 1000
+        if creeping or (settled and gain < tolerance / 4):
             break
     found = {name: Part(coef[own], variance[own], level[own]) for name, own in where.items()}
     return Optimum(found, where, root.T @ root, evidence)
