@@ -69,6 +69,12 @@ class AdditiveFit:
         moments = np.vstack([block.cross(delta, self.weights) for block in self._model.blocks])
         return self._units @ (root.T @ (root @ moments)) / self._y_scale
 
+    def left_out(self) -> np.ndarray:
+        """About the residual that each row would have in a fit without it."""
+        chosen = 3 * sum(map(len, self._kinds.values()))  # an atom's kind, width and place
+        leverage = self._model.leverage() * (1 + chosen / self.edf.sum())
+        return self.residuals / np.maximum(1 - leverage, 0.3)
+
     def missed(self, own: slice) -> np.ndarray:
         """How far ``coef`` falls short of the truth, for a unit of each of a block's own."""
         root, ratio = self._model.root, self._model.ratio
@@ -115,6 +121,8 @@ def fit_additive(
     y: np.ndarray,
     blocks: Sequence[Block] = (),
     dependent: bool = False,
+    guided: Sequence[int] = (),
+    guides: Sequence[np.ndarray] = (),
 ) -> AdditiveFit:
     """Fit y = intercept + linear @ beta + a curve in each smooth column + error.
 
@@ -132,6 +140,10 @@ def fit_additive(
         More penalised terms, used as given.
     dependent : bool
         Whether the rows are in time order, and their errors may be correlated.
+    guided : sequence of int
+        Linear columns whose link to the smooth ones is not to be fitted here.
+    guides : sequence of ndarray of shape (d, n)
+        Links that are known already: a curve in each smooth column, at each row.
 
     Examples
     --------
@@ -154,7 +166,7 @@ def fit_additive(
 
     model = Model([fixed, *(c.block for c in covariates), *blocks], np.ones(n))
     cells = {i: c.cells for i, c in enumerate(covariates, start=1)}
-    for i, shapes in confounded_shapes(model, cells).items():
+    for i, shapes in confounded_shapes(model, cells, guided, guides).items():
         covariates[i - 1].widen(shapes)
         kept = np.ones(len(model.blocks[i].level), dtype=bool)
         model.revise(i, kept, shapes, np.full(shapes.shape[1], np.inf))

@@ -12,6 +12,7 @@ import numpy as np
 from wavelib.additive import Block, fit_additive
 from wavelib.curve import Correction, Curve
 from wavelib.grid import Grid
+from wavelib.guide import Guide, follows_closely
 from wavelib.indices import Others
 from wavelib.latent import Cells, Latent
 from wavelib.readings import Instrument
@@ -36,8 +37,13 @@ class CalibratedFit:
         self.means = values.mean(axis=0)
         described = [at for at in range(len(self.means)) if instruments.keys() - {at}]
         self.grids = {at: Grid(values[:, at]) for at in described}
+        exact = [at for at in range(smooth) if at not in instruments]
+        self.guides: dict[int, Guide] = {}
+        for at in instruments if exact else ():
+            if follows_closely(values[:, at], values, exact, self.others(at)):
+                self.guides[at] = Guide(values[:, at], values, exact)
         self.latents = {
-            at: Latent(each, values[:, at], kinds[at], self.others(at, values))
+            at: Latent(each, values[:, at], kinds[at], self.others(at))
             for at, each in instruments.items()
         }
         # Noise much finer than the grid is below the resolution of the fit.
@@ -64,9 +70,11 @@ class CalibratedFit:
         }
         self.coef += sum(each.change for each in self.corrections.values())
 
-    def others(self, at: int, values: np.ndarray) -> Others:
-        """What rows say about column ``at``, apart from that column's own reading."""
-        return Others({k: grid for k, grid in self.grids.items() if k != at}, values, self.smooth)
+    def others(self, at: int, new: np.ndarray | None = None) -> Others:
+        """What the training rows, or ``new`` ones, say about column ``at`` but for its reading."""
+        grids = {k: grid for k, grid in self.grids.items() if k != at}
+        guides = [self.guides[at](new)] if at in self.guides else []
+        return Others(grids, self.values if new is None else new, self.smooth, guides)
 
     def _regress(self, y: np.ndarray) -> None:
         """Fit the additive model, with the present law of each true covariate."""
@@ -76,11 +84,20 @@ class CalibratedFit:
         linear = values[:, smooth:] - self.means[smooth:]
         for at in self.noisy[len(curves) :]:
             linear[:, at - smooth] -= self._error(at, values, self.latents[at].training)
+        guided = [at - smooth for at in self.guides if at in self.noisy[len(curves) :]]
+        # A guide that all but fixes X is like a season: only smoothness can tell the two apart.
+        guards = [
+            guide.curves(values, exact)
+            for at, guide in self.guides.items()
+            if self.latents[at].slack > 0.05
+        ]
         # What the noise hides of a curve is part of the residual, and cannot exceed it. If it
         # seems to, a misstated noise law has been deconvolved into wiggles: use fewer columns.
         for size in (18, 13, 9, 6, 3, 1, 1):
             blocks = [curve.block for curve in curves.values()]
-            self.additive = fit = fit_additive(columns, linear, y, blocks, self.dependent)
+            self.additive = fit = fit_additive(
+                columns, linear, y, blocks, self.dependent, guided, guards
+            )
             order, slices = [*exact, *curves], fit.smooth_slices + fit.block_slices
             self.slices = dict(zip(order, slices, strict=True))
             limit = MOST_BLUR if size >= 6 else 2 * MOST_BLUR  # a line is the last resort
@@ -93,9 +110,15 @@ class CalibratedFit:
 
     def _error(self, at: int, values: np.ndarray, cells: Cells) -> np.ndarray:
         """Each reading less E[X | readings]."""
-        centres, posterior = self.latents[at].grid.centres, self.latents[at].posterior(cells)
-        errors = centres[cells.readings[cells.reading, 0]] - posterior @ centres
-        return self.latents[at].grid.unit * errors[cells.index]
+        latent, grid = self.latents[at], self.latents[at].grid
+        bins, kinds = cells.readings[cells.reading].T
+        errors = grid.unit * (grid.centres[bins] - latent.posterior(cells) @ grid.centres)
+        # A reading may lie off the grid because the true value does, or through its own noise.
+        beyond = values[:, at] - np.clip(
+            values[:, at], *grid.origin + grid.unit * grid.edges[[0, -1]]
+        )
+        explained = np.abs(beyond) < 6 * latent.instrument.sd(kinds)[cells.index]
+        return errors[cells.index] + beyond * explained
 
     def on_grid(self, at: int) -> np.ndarray:
         """A noisy column's contribution at the points of its grid."""

@@ -7,6 +7,8 @@ function, which is not shrunk, and z's coefficient rests on z - g alone (Speckma
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from wavelib.atoms import add_atoms
@@ -39,14 +41,18 @@ def _scatters(z: np.ndarray, index: np.ndarray, counts: np.ndarray) -> bool:
     return varies.sum() + zigzags.sum() > len(counts) / 20
 
 
-def confounded_shapes(model: Model, cells: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
+def confounded_shapes(
+    model: Model, cells: dict[int, np.ndarray], guided: Sequence[int], guides: Sequence[np.ndarray]
+) -> dict[int, np.ndarray]:
     """For those of the blocks 1, 2, ... that need them, the functions g at their ``cells``."""
     fixed, n = model.blocks[0], len(model.weights)
     curves = slice(len(fixed.level), model.owner.searchsorted(len(cells) + 1))
     bins = {i: (model.blocks[i].index, np.bincount(model.blocks[i].index)) for i in cells}
-    fits: list[dict[int, np.ndarray]] = []
-    for z, share in zip(fixed.table.T[1:], _explained(model, curves)[1:], strict=True):
-        z = np.ascontiguousarray(z)
+    fits = [{i: np.bincount(bins[i][0], g[i - 1]) / bins[i][1] for i in cells} for g in guides]
+    for at, share in enumerate(_explained(model, curves)[1:]):
+        if at in guided:
+            continue
+        z = fixed.table[:, at + 1].copy()
         local = [i for i in cells if _agreement(z, *bins[i]) > LEAST_SHARE + 2 / np.sqrt(n)]
         # Where z is a function of x and no more, as a season is of time, z - g is not worth having.
         if (local or share > LEAST_SHARE) and all(_scatters(z, *each) for each in bins.values()):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.linalg import eigh, pinvh
 from scipy.sparse import coo_array
@@ -12,11 +14,17 @@ SLOW_WAVES, ALL_WAVES = 5, 24  # numbers of wavelet columns
 
 
 class Others:
-    """What rows say apart from column ``at``: a line in each other column, then slow waves in
-    the ``smooth`` ones. The waves are optional.
+    """What rows say apart from one reading: a line in each other column, then slow waves in the
+    ``smooth`` ones, and any ``guides``. All but the lines are optional.
     """
 
-    def __init__(self, grids: dict[int, Grid], values: np.ndarray, smooth: int) -> None:
+    def __init__(
+        self,
+        grids: dict[int, Grid],
+        values: np.ndarray,
+        smooth: int,
+        guides: Sequence[np.ndarray] = (),
+    ) -> None:
         rows = [
             4 * np.clip((values[:, at] - g.origin) / g.unit, *g.edges[[0, -1]])
             for at, g in grids.items()
@@ -24,6 +32,7 @@ class Others:
         for at, grid in grids.items():
             if at < smooth:
                 rows.extend(grid.basis(SLOW_WAVES).T[1:].take(grid.bins(values[:, at]), axis=1))
+        rows.extend(guides)
         self.columns = np.reshape(rows, (len(rows), len(values))).T
         self.optional = np.arange(len(rows)) >= len(grids)
 

@@ -12,6 +12,7 @@ from scipy import fft, special
 from wavelib import inputs
 from wavelib.likelihood import Part
 from wavelib.noise import Gaussian, Laplace, NoiseLaw, Replicates
+from wavelib.replicates import chosen_by_reading, compare_readings
 
 SIZE_STEP = 1.15  # error bars are rounded to powers of this
 POWERS, LEAST_POWER = {Gaussian: 2.0, Laplace: 1.0}, 0.5
@@ -52,6 +53,7 @@ class Instrument:
         self.label = label
         self.repeats: dict[Hashable, float] = {}  # each further reading's offset from the first
         self.bars: list[Hashable] = []
+        self.excess = 0.0
         self.prior: dict[str, Part] = {}  # the corrections that the data may make to the law
         if isinstance(noise, Replicates):
             self.law = self._law_of_replicates(frame, noise)
@@ -64,27 +66,18 @@ class Instrument:
             self.law = noise.rescaled(self.typical_bar)
             self.law.column = None
         # A wrong shape matters only once sampling error is small, so more rows get more freedom.
-        shapes = ["tails", "skew"] if self.repeats else ["tails"] * (type(self.law) in POWERS)
+        shapes = ["tails"] * (type(self.law) in POWERS)
+        if self.repeats:
+            shapes = [] if chosen_by_reading(self._all_readings(frame)) else ["tails", "skew"]
         self.prior |= dict.fromkeys(shapes, Part.of([min(len(frame) / 50_000, 0.05)]))
 
     def _law_of_replicates(self, frame: pd.DataFrame, noise: Replicates) -> NoiseLaw:
-        first = inputs.numbers(frame, self.label)
-        for label in inputs.find_columns(frame, noise.columns, f"The noise of {self.label!r}"):
-            change = inputs.numbers(frame, label, allow_missing=True) - first
-            if np.isfinite(change).sum() < inputs.FEWEST_ROWS:
-                raise ValueError(
-                    f"Column {label!r} repeats {self.label!r} in fewer than {inputs.FEWEST_ROWS} "
-                    "rows, too few to estimate the noise."
-                )
-            self.repeats[label] = float(np.nanmean(change))
-        readings = self._all_readings(frame)
-        spare = np.isfinite(readings).sum(axis=1) - 1
-        squares = np.nanvar(readings, axis=1) * (spare + 1)
-        variance = squares.sum() / (spare.sum() - len(self.repeats))
-        if variance > 0:
-            relative_se = np.linalg.norm(squares / variance - spare) / spare.sum() / 2
-            self.prior["size"] = Part.of([relative_se**2 + 1e-12])
-        return noise.law(sd=float(np.sqrt(variance)))
+        further = inputs.find_columns(frame, noise.columns, f"The noise of {self.label!r}")
+        found = compare_readings(frame, self.label, further)
+        self.repeats = dict(zip(further, found.offsets, strict=True))
+        # The prior stands for the differences' likelihood, so it is centred on their plain size.
+        self.excess, self.prior["size"] = found.excess, Part.of([found.doubt], start=-found.excess)
+        return noise.law(sd=found.sd)
 
     def _all_readings(self, frame: pd.DataFrame) -> np.ndarray:
         further = [
@@ -112,10 +105,14 @@ class Instrument:
         kind = np.rint(np.log(np.clip(size, 1e-3, 1e6)) / np.log(SIZE_STEP)).astype(int)
         return values - size * self.law.mean, kind
 
+    def sd(self, kind: np.ndarray) -> np.ndarray:
+        """The standard deviation of the error in rows of these kinds."""
+        return self.law.sd * (1 / np.sqrt(kind) if self.repeats else SIZE_STEP**kind)
+
     def typical_sd(self, kind: np.ndarray) -> float:
         """The root mean square of the errors of rows of these kinds, less a few wild error bars."""
-        squares = 1 / kind if self.repeats else SIZE_STEP ** (2 * kind)
-        return self.law.sd * np.sqrt(np.minimum(squares, np.quantile(squares, 0.95)).mean())
+        squares = self.sd(kind) ** 2
+        return np.sqrt(np.minimum(squares, np.quantile(squares, 0.95)).mean())
 
     def cdf(
         self,
@@ -137,7 +134,7 @@ class Instrument:
         room = POWERS[type(self.law)] - LEAST_POWER
         power = LEAST_POWER + room * np.exp(tails * (1 + LEAST_POWER / room))
         for count in np.unique(counts):
-            law = error_cdf(power, skew, count, np.exp(size))
+            law = error_cdf(power, skew, count, np.exp(size + self.excess))
             errors[counts == count] = np.interp(errors[counts == count] / self.law.sd, *law)
         return errors
 

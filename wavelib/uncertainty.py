@@ -12,6 +12,7 @@ from wavelib.curve import DOUBT
 EVEN_BIAS = 0.9
 # Together, the grids leave up to twice the bias that is taken out for rounding the indices.
 ROUNDING_DOUBT = 2**2
+SKEW_DOUBT = 80  # lets an even interval reach the far end of the chi-square interval
 
 
 def covariance(fit: CalibratedFit) -> np.ndarray:
@@ -54,10 +55,13 @@ def _from_law(fit: CalibratedFit, at: int) -> np.ndarray:
     plain, tilted = scores(posterior), scores(posterior * (1 + (curve - mean[:, None]) / size))
     change = size * effect(cells.index, np.column_stack([tilted[k] - plain[k] for k in plain]))
     total = change @ latent.fitted.covariance_of(*plain) @ change.T
+    if "size" in plain:  # few pairs may understate the noise by far more than they overstate it
+        part = size * effect(cells.index, (tilted["size"] - plain["size"])[:, None])
+        total += SKEW_DOUBT * latent.instrument.prior["size"].variance ** 2 * part @ part.T
     # The weights of the indices were estimated too.
     for slope, error in zip(latent.slopes(curve).T, latent.indices.errors, strict=True):
         if error.size:
-            wobble = fit.others(at, fit.values).columns @ error - latent.indices.centre @ error
+            wobble = fit.others(at).columns @ error - latent.indices.centre @ error
             change = effect(np.arange(len(slope)), slope[:, None] * wobble)
             total += change @ change.T
     return total
