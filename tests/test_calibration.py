@@ -123,6 +123,20 @@ def test_laplace_noise_overstated_by_half_is_put_down_to_long_tails():
     assert rmse(WaveletRegressor(noise=NOISE.rescaled(1.5)).fit(X, y), sine) < 0.04
 
 
+@pytest.mark.parametrize("slope", [0, 1])
+@pytest.mark.parametrize("gap", [30, 1000])
+def test_a_wide_gap_does_not_switch_the_correction_off(gap, slope):
+    rng = np.random.default_rng(0)
+    u, group = rng.random(2000), rng.integers(0, 2, 2000)
+    x = u + gap * group
+    truth, inner = sine(u) + group + slope * x, np.abs(u - 0.5) < 0.4
+    readings, y = (x + NOISE.sample(2000, rng=rng))[:, None], rng.normal(truth, 0.25)
+    model = WaveletRegressor(noise=NOISE).fit(readings, y)
+    assert np.std((model.predict(x[:, None]) - truth)[inner]) < 0.07  # ignoring the noise: 0.12
+    density = model.density(0, [0.5, gap / 2, gap + 0.5])
+    np.testing.assert_allclose(density, [0.5, 0, 0.5], atol=0.1)
+
+
 DESIGNS = {
     "skewed": lambda rng, n: rng.lognormal(0, 0.7, n),
     "heavy-tailed": lambda rng, n: rng.standard_t(3, n),

@@ -112,18 +112,17 @@ class CalibratedFit:
         """Each reading less E[X | readings]."""
         latent, grid = self.latents[at], self.latents[at].grid
         bins, kinds = cells.readings[cells.reading].T
-        errors = grid.unit * (grid.centres[bins] - latent.posterior(cells) @ grid.centres)
+        centres = grid.values(grid.centres) - grid.origin
+        errors = centres[bins] - latent.posterior(cells) @ centres
         # A reading may lie off the grid because the true value does, or through its own noise.
-        beyond = values[:, at] - np.clip(
-            values[:, at], *grid.origin + grid.unit * grid.edges[[0, -1]]
-        )
+        beyond = values[:, at] - np.clip(values[:, at], *grid.values(grid.edges[[0, -1]]))
         explained = np.abs(beyond) < 6 * latent.instrument.sd(kinds)[cells.index]
         return errors[cells.index] + beyond * explained
 
     def on_grid(self, at: int) -> np.ndarray:
         """A noisy column's contribution at the points of its grid."""
         grid = self.latents[at].grid
-        return self.component(at, grid.origin + grid.unit * grid.centres)
+        return self.component(at, grid.values(grid.centres))
 
     def _rounding_bias(self, at: int) -> np.ndarray:
         """The credit that other terms get because a noisy column's indices were rounded."""
@@ -169,7 +168,7 @@ class CalibratedFit:
             x = np.quantile(self.values[:, at], np.linspace(0, 1, 600))
             return np.union1d(x, np.linspace(x[0], x[-1], 200))
         grid, shares = self.latents[at].grid, self.latents[at].masses().cumsum()
-        ends = grid.origin + grid.unit * np.interp([0.005, 0.995], shares, grid.edges[1:])
+        ends = grid.values(np.interp([0.005, 0.995], shares, grid.edges[1:]))
         return np.linspace(ends[0], ends[1], 400)
 
     def design(self, values: np.ndarray) -> np.ndarray:

@@ -23,13 +23,15 @@ class Curve:
         self.latent, self.joint = latent, joint
         cells, grid, posterior = latent.training, latent.grid, latent.posterior(latent.training)
         size, masses = int(np.clip(1.5 * grid.span, 32, 80)), cells.counts @ posterior
-        self.basis = grid.basis(size) - masses @ grid.basis(size) / len(cells.index)
+        self.basis, knots = grid.basis(size), grid.values(grid.centres) - grid.origin
+        self.basis[:, 0] = knots / np.ptp(knots) * np.ptp(self.basis[:, 0])  # a line across gaps
+        self.basis -= masses @ self.basis / len(cells.index)
         means = posterior @ self.basis
         self.block = Block(cells.index, means, wavelet_levels(size))
         if latent.indices.explained > LEAST_SHARE:  # others would take up what the line loses
             self.block.level[0] = -np.inf
         self._hidden = self.basis.T * masses @ self.basis - means.T * cells.counts @ means
-        self.term = Term(grid.origin, grid.unit * grid.centres, self.basis).continued()
+        self.term = Term(grid.origin, knots, self.basis).continued()
 
     def blur(self, fit: AdditiveFit, own: slice) -> float:
         """The mean of Var(curve | readings), as a share of the residual variance."""
@@ -96,4 +98,4 @@ class Correction:
         width = 0.35 * len(basis) / grid.span  # about a third of the noise, in bins
         nearby = gaussian_filter1d((basis @ self.bias) ** 2, width)
         factor = DOUBT + ROUGH_DOUBT * np.clip(2 * (SPLINE_DECAY - self.decay), 0, 1)
-        return factor * np.interp((x - grid.origin) / grid.unit, grid.centres, nearby)
+        return factor * np.interp(x, grid.values(grid.centres), nearby)

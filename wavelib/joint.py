@@ -79,14 +79,14 @@ def fit_joint(
     partial: np.ndarray,
     error_sd: float,
 ) -> Joint | None:
-    """Fit the curve and the law of X together, or return None if the rows are too varied.
+    """Fit the curve and the law of X together, or return None if the grids cannot hold the rows.
 
     ``coef`` and its prior ``variance`` are the start; ``partial`` is the response less the other
     terms; ``error_sd`` is a guess at the size of the response's own error.
     """
     cells, response = latent.training, Grid(partial, RESPONSE_BINS)
     index, pairs = distinct_rows(cells.index, response.bins(partial))
-    if len(pairs) > MOST_CELLS:
+    if len(pairs) > MOST_CELLS or response.step * response.unit > 1.5 * error_sd:
         return None
     cell, counts, unit = pairs[:, 0], np.bincount(index), response.unit
     cells = replace(cells, reading=cells.reading[cell], group=cells.group[cell])

@@ -238,8 +238,8 @@ class WaveletRegressor(RegressorMixin, BaseEstimator):
         noisy = [self._names[at] for at in self._fit.latents]
         latent = list(self._fit.latents.values())[self._position(column, noisy, "noise")]
         grid = latent.grid
-        centres = grid.origin + grid.unit * grid.centres
-        heights = latent.masses() / (grid.unit * np.diff(grid.edges))
+        centres = grid.values(grid.centres)
+        heights = latent.masses() / np.diff(grid.values(grid.edges))
         points = centres if x is None else inputs.numbers(pd.DataFrame({"x": np.ravel(x)}), "x")
         index = pd.Index(points, name=latent.instrument.label)
         return pd.Series(np.interp(points, centres, heights, 0, 0), index=index, name="density")
