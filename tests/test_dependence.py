@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
-from wavelib import WaveletRegressor
-from wavelib.dependence import autocorrelation
+from wavelib import MarginalIntegrationRegressor, WaveletRegressor
+from wavelib.inference import autocorrelation
 
 
 def autoregression(rho, shape, seed=0):
@@ -79,3 +79,13 @@ def test_a_fit_through_every_row_still_has_honest_intervals():
         y = rng.normal(np.sin(2 * X[:, 1:]).sum(axis=1) + X[:, 0], 0.5)
         tables.append(WaveletRegressor(linear=[0], dependent=True).fit(X, y).summary().iloc[0])
     assert sum(table["lower"] < 1 < table["upper"] for table in tables) >= 25
+
+
+@pytest.mark.parametrize("estimator", [WaveletRegressor, MarginalIntegrationRegressor])
+@pytest.mark.parametrize("days", [14, 300])
+def test_an_event_gets_an_honest_interval_though_its_residuals_add_up_to_zero(estimator, days):
+    rng, day = np.random.default_rng(0), np.arange(500)
+    X = np.c_[day, (day >= 200) & (day < 200 + days)]
+    model = estimator(linear=[1], dependent=True)
+    tables = [model.fit(X, rng.normal(X @ [0.004, 1], 0.5)).summary().iloc[0] for _ in range(60)]
+    assert sum(table["lower"] < 1 < table["upper"] for table in tables) >= 52

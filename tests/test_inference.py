@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
+from wavelib import MarginalIntegrationRegressor, WaveletRegressor
 from wavelib.inference import choose_cosines, cosine_covariance, critical_value
 
 
@@ -26,3 +27,11 @@ def test_critical_value():
     assert critical_value(0.9, 7) == pytest.approx(stats.t.ppf(0.95, 7))
     with pytest.raises(ValueError, match="between 0 and 1"):
         critical_value(95)
+
+
+@pytest.mark.parametrize("estimator", [WaveletRegressor, MarginalIntegrationRegressor])
+def test_a_small_group_without_a_rare_outcome_does_not_look_protected(estimator):
+    rng, group = np.random.default_rng(0), np.arange(600) < 20
+    X, y = np.c_[rng.random(600), group], (rng.random(600) < 0.075) & ~group
+    found = estimator(linear=[1]).fit(X, y).summary().iloc[0]  # a fifth of such groups have none
+    assert found["lower"] < 0 < found["upper"]

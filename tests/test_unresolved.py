@@ -60,3 +60,11 @@ def test_past_the_data_a_band_opens_to_hold_simple_curves(curve):
     model = WaveletRegressor().fit(x, rng.normal(curve(x[:, 0]), 0.1))
     band = model.confidence_band(beyond[:, None], simultaneous=True)
     assert np.all((band["lower"] < curve(beyond)) & (curve(beyond) < band["upper"]))
+
+
+def test_a_variance_that_follows_one_column_does_not_widen_the_band_of_another():
+    rng = np.random.default_rng(3)
+    X = rng.random((2000, 2))
+    y = rng.normal(np.sin(6 * X[:, 1]), 0.2 + 2.5 * X[:, 0] ** 2)
+    band = WaveletRegressor().fit(X, y).confidence_band(X[:, 1], term=1)
+    assert np.mean(band["upper"] - band["lower"]) / 4 < 0.08  # the error is about 0.03

@@ -37,6 +37,9 @@ class CalibratedFit:
         self.means = values.mean(axis=0)
         described = [at for at in range(len(self.means)) if instruments.keys() - {at}]
         self.grids = {at: Grid(values[:, at]) for at in described}
+        self.telling_bars = [
+            at for at, each in instruments.items() if each.bars_tell(values[:, at], kinds[at])
+        ]
         exact = [at for at in range(smooth) if at not in instruments]
         self.guides: dict[int, Guide] = {}
         for at in instruments if exact else ():
@@ -70,11 +73,13 @@ class CalibratedFit:
         }
         self.coef += sum(each.change for each in self.corrections.values())
 
-    def others(self, at: int, new: np.ndarray | None = None) -> Others:
+    def others(self, at: int, new: tuple[np.ndarray, np.ndarray] | None = None) -> Others:
         """What the training rows, or ``new`` ones, say about column ``at`` but for its reading."""
         grids = {k: grid for k, grid in self.grids.items() if k != at}
-        guides = [self.guides[at](new)] if at in self.guides else []
-        return Others(grids, self.values if new is None else new, self.smooth, guides)
+        values, kind = new or (self.values, self.kinds[at])
+        clues = [self.guides[at](values if new else None)] if at in self.guides else []
+        clues += [kind / self.kinds[at].std()] if at in self.telling_bars else []
+        return Others(grids, values, self.smooth, clues)
 
     def _regress(self, y: np.ndarray) -> None:
         """Fit the additive model, with the present law of each true covariate."""
@@ -157,7 +162,8 @@ class CalibratedFit:
         if at not in self.noisy or kind is None:
             return self.component(at, values[:, at])
         latent = self.latents[at]
-        cells = latent.cells(latent.grid.bins(values[:, at]), kind, self.others(at, values))
+        indices = latent.indices(self.others(at, (values, kind)))
+        cells = latent.cells(latent.grid.bins(values[:, at]), kind, indices)
         if at >= self.smooth:
             return self.component(at, values[:, at] - self._error(at, values, cells))
         return (latent.posterior(cells) @ self.on_grid(at))[cells.index]

@@ -3,22 +3,9 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy import fft
 
+from wavelib.inference import autocorrelation
 from wavelib.shrinkage import Model
-
-
-def autocorrelation(series: np.ndarray) -> np.ndarray:
-    """At lags from 1 up to a quarter of the length.
-
-    Examples
-    --------
-    >>> autocorrelation(np.array([1.0, -1.0] * 6)).round(2).tolist()
-    [-0.92, 0.83]
-    """
-    length = fft.next_fast_len(len(series) * 5 // 4 + 1, real=True)
-    covariance = fft.irfft(np.abs(fft.rfft(series - series.mean(), length)) ** 2, length)
-    return covariance[1 : len(series) // 4] / (covariance[0] + 1e-300)
 
 
 class Dependence:

@@ -15,7 +15,7 @@ SLOW_WAVES, ALL_WAVES = 5, 24  # numbers of wavelet columns
 
 class Others:
     """What rows say apart from one reading: a line in each other column, then slow waves in the
-    ``smooth`` ones, and any ``guides``. All but the lines are optional.
+    ``smooth`` ones, which are optional, then any further ``clues``.
     """
 
     def __init__(
@@ -23,7 +23,7 @@ class Others:
         grids: dict[int, Grid],
         values: np.ndarray,
         smooth: int,
-        guides: Sequence[np.ndarray] = (),
+        clues: Sequence[np.ndarray] = (),
     ) -> None:
         rows = [
             4 * np.clip((values[:, at] - g.origin) / g.unit, *g.edges[[0, -1]])
@@ -32,9 +32,9 @@ class Others:
         for at, grid in grids.items():
             if at < smooth:
                 rows.extend(grid.basis(SLOW_WAVES).T[1:].take(grid.bins(values[:, at]), axis=1))
-        rows.extend(guides)
+        self.optional = np.r_[np.arange(len(rows)) >= len(grids), np.zeros(len(clues), dtype=bool)]
+        rows.extend(clues)
         self.columns = np.reshape(rows, (len(rows), len(values))).T
-        self.optional = np.arange(len(rows)) >= len(grids)
 
 
 class Indices:
@@ -48,7 +48,8 @@ class Indices:
 
     def __init__(self, grid: Grid, bins: np.ndarray, others: Others) -> None:
         self.centre, self.weights = others.columns.mean(axis=0), np.zeros((0, 0))
-        self.explained, self.tie, self.errors = 0.0, 0.0, []
+        self.explained, self.tie, self.errors, self.free = 0.0, 0.0, [], len(bins)
+        self.training = others.columns
         if not self.centre.size:
             return
         rows, counts = len(bins), np.bincount(bins, minlength=len(grid.centres))
@@ -57,15 +58,27 @@ class Indices:
         by_bin = coo_array((np.ones(rows), (bins, np.arange(rows))), (len(targets), rows))
         cross, total = (by_bin @ columns).T @ targets, targets.T * counts @ targets
         whiten = _useful_axes(columns.T @ columns, cross[:, 0], total[0, 0], others.optional, rows)
-        axes, shares = _best_axes(whiten.T @ cross, total, rows)
-        self.explained = 1 - (1 - shares[0]) * rows / (rows - len(axes))
+        axes, shares, aims = _best_axes(whiten.T @ cross, total, rows)
+        self.free = max(rows - len(axes), 1)
+        self.explained = 1 - (1 - shares[0]) * rows / self.free
         self.weights, unused = np.hsplit(whiten @ axes * np.sqrt(rows), [len(shares)])
-        first = self.weights[:, 0] @ cross
+        self.training = columns @ self.weights
+        if len(axes) > max(7, rows / 200):  # so many columns fit a share of each row's own noise
+            leverage = np.sum((columns @ whiten) ** 2, axis=1, keepdims=True)
+            self._leave_out(np.sqrt(rows) * (targets @ aims)[bins], leverage)
+        first = by_bin @ self.training[:, 0] @ targets
         self.tie = first @ np.linalg.solve(total + np.eye(ALL_WAVES), first) / rows
         self.errors = [unused * np.sqrt(max(1 / share - 1, 0) / rows) for share in shares]
 
+    def _leave_out(self, aims: np.ndarray, leverage: np.ndarray) -> None:
+        """Give each training row the indices that the other rows predict for it."""
+        others = (self.training - leverage * aims) / np.maximum(1 - leverage, 0.1)
+        others -= others.mean(axis=0)
+        scale = others.std(axis=0)
+        self.training, self.weights = others / scale, self.weights / scale
+
     def __call__(self, others: Others) -> np.ndarray:
-        """The indices of some rows. On the training rows they have mean 0 and variance 1."""
+        """The indices of new rows. Those of the ``training`` rows have mean 0 and variance 1."""
         return others.columns @ self.weights - self.centre @ self.weights
 
 
@@ -82,16 +95,23 @@ def _useful_axes(
     return vectors[:, kept] / np.sqrt(variances[kept])
 
 
-def _best_axes(cross: np.ndarray, total: np.ndarray, rows: int) -> tuple[np.ndarray, list[float]]:
-    """A rotation that puts the indices first, and the share of its target that each explains."""
+def _best_axes(
+    cross: np.ndarray, total: np.ndarray, rows: int
+) -> tuple[np.ndarray, list[float], np.ndarray]:
+    """A rotation that puts the indices first, the share of its target that each explains, and
+    those targets as combinations of the waves.
+    """
     axes, length = np.linalg.qr(cross[:, :1], mode="complete")
     axes *= np.copysign(1, length[0, 0])  # the first index rises with the reading
     shares = [cross[:, 0] @ cross[:, 0] / total[0, 0] + 1e-12]
+    aims = np.eye(ALL_WAVES)[:, :1] / np.sqrt(shares[0] * total[0, 0])
     for size in (SLOW_WAVES, ALL_WAVES) if len(axes) > 1 else ():  # canonical correlations
         rest = axes[:, 1:].T @ cross[:, :size]
-        found, turn = eigh(rest @ np.linalg.solve(total[:size, :size] + np.eye(size), rest.T))
+        solved = np.linalg.solve(total[:size, :size] + np.eye(size), rest.T)
+        found, turn = eigh(rest @ solved)
         if rows * found[-1] > (np.sqrt(len(rest)) + np.sqrt(size) + 1.5) ** 2:
             axes[:, 1:] = axes[:, 1:] @ turn[:, ::-1]
-            shares.append(found[-1])
-            break
-    return axes, shares
+            second = np.r_[solved @ turn[:, -1] / found[-1], np.zeros(ALL_WAVES - size)]
+            second -= aims[:, 0] * (axes[:, 0] @ cross @ second)
+            return axes, [*shares, found[-1]], np.column_stack([aims, second])
+    return axes, shares, aims

@@ -49,6 +49,39 @@ def choose_cosines(scores: np.ndarray) -> int:
     return int(max(min(np.sqrt(n), 0.1 * n * (1 - rho) / np.sqrt(rho)), 4))
 
 
+def autocorrelation(series: np.ndarray) -> np.ndarray:
+    """At lags from 1 up to a quarter of the length.
+
+    Examples
+    --------
+    >>> autocorrelation(np.array([1.0, -1.0] * 6)).round(2).tolist()
+    [-0.92, 0.83]
+    """
+    length = fft.next_fast_len(len(series) * 5 // 4 + 1, real=True)
+    covariance = fft.irfft(np.abs(fft.rfft(series - series.mean(), length)) ** 2, length)
+    return covariance[1 : len(series) // 4] / (covariance[0] + 1e-300)
+
+
+def stationary_inflation(influence: np.ndarray, errors: np.ndarray) -> float:
+    """The variance of ``influence @ errors`` over what it would be if the errors were independent.
+
+    It takes the errors to be stationary, and is the floor of a `cosine_covariance`. That sees too
+    little of a step or a short event, whose own residuals add up to zero.
+    """
+    correlation = autocorrelation(errors)
+    correlation *= np.cumprod(correlation > 0)
+    return 1 + 2 * correlation @ autocorrelation(influence)
+
+
+def least_variances(errors: np.ndarray, leverage: np.ndarray) -> np.ndarray:
+    """A floor for each row's variance. If large errors are rare, as a rare outcome's are, a small
+    group can easily have none, and so it borrows up to 14 rows of average variance.
+    """
+    squares = errors**2
+    kurtosis = np.mean((squares / (squares.mean() + 1e-300)) ** 2)
+    return squares.mean() * np.minimum(leverage * np.clip(2 * (kurtosis - 5), 0, 14), 1)
+
+
 def critical_value(level: float, df: float = np.inf) -> float:
     """The number of standard errors on each side of an interval, from Student's t.
 

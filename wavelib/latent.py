@@ -58,12 +58,12 @@ class Latent:
         mean, sd = readings.mean(), readings.std()
         noise /= self.grid.unit * sd
         reliability = max(1 - noise**2, 0.01)
-        self._check_noise(reliability, len(readings))
+        self._check_noise(reliability, self.indices.free)
         # X leaves this share of the first index free. If it is small, the index is rounded finely.
         self.slack = 1 - self.indices.tie / reliability
         finest = np.clip(0.8 * self.slack, 0.05, 0.2)
         for self.rounding in np.geomspace(finest, 0.45, 3):
-            self.training = self.cells(bins, kind, others)
+            self.training = self.cells(bins, kind, self.indices.training)
             if len(self.training.counts) <= MOST_CELLS:
                 break
         x = (self.grid.centres - mean) / sd / np.sqrt(reliability)
@@ -103,9 +103,8 @@ class Latent:
         walled = maximise(self._likelihood, counts, parts, rival)
         return walled if walled.evidence > rival else smooth
 
-    def cells(self, bins: np.ndarray, kind: np.ndarray, others: Others) -> Cells:
-        """Group rows into cells, so that later work does not grow with their number."""
-        exact = self.indices(others)
+    def cells(self, bins: np.ndarray, kind: np.ndarray, exact: np.ndarray) -> Cells:
+        """Group rows by bin, kind and ``exact`` indices, so that work does not grow with them."""
         steps = self.rounding * np.array([0.5, 0.75])[: exact.shape[1]]
         rounded = np.rint(np.arcsinh(exact / 2) / steps).astype(int)  # coarser in the tails
         index, cells = distinct_rows(bins, kind, *rounded.T)

@@ -184,6 +184,7 @@ class MarginalIntegrationRegressor(RegressorMixin, BaseEstimator):
         # also borrows the average variance.
         leverage = np.sum(influence @ np.linalg.inv(influence.T @ influence) * influence, axis=1)
         variances = squares * n / (df + len(self.coef_)) + leverage * squares.sum() / df
+        variances = np.maximum(variances, inference.least_variances(self.residuals_, leverage))
         scores = (
             influence / self._z_unit * np.copysign(np.sqrt(variances), self.residuals_)[:, None]
         )
@@ -192,7 +193,9 @@ class MarginalIntegrationRegressor(RegressorMixin, BaseEstimator):
             df, rho = inference.choose_cosines(scores), inference.persistence(scores)
             # The curves take up more of errors that persist. The 4 comes from simulations.
             absorbed = 4 * rho / (1 - rho) * abs(self._fit.df) / n
-            covariance = (1 + absorbed) * inference.cosine_covariance(scores, df)
+            least = [inference.stationary_inflation(each, self.residuals_) for each in influence.T]
+            long_run = (1 + absorbed) * inference.cosine_covariance(scores, df)
+            covariance = np.diag(np.maximum(long_run.diagonal(), least * covariance.diagonal()))
         return inference.coefficient_table(self._terms.names, self.coef_, covariance, level, df)
 
     def predict_cdf(self, X: Any, t: ArrayLike) -> np.ndarray:

@@ -114,6 +114,17 @@ class Instrument:
         squares = self.sd(kind) ** 2
         return np.sqrt(np.minimum(squares, np.quantile(squares, 0.95)).mean())
 
+    def bars_tell(self, values: np.ndarray, kind: np.ndarray) -> bool:
+        """Whether the error bars grow or shrink with the true value, and so are a clue to it.
+
+        Bars that follow the readings more closely than true values could were computed from them.
+        """
+        if not (self.bars and np.ptp(kind)):
+            return False
+        rows, share = len(kind), pd.Series(values).corr(pd.Series(kind), "spearman") ** 2
+        noise = (self.typical_sd(kind) / values.std()) ** 2
+        return np.log(rows) / rows < share < 1 - noise + noise * np.sqrt(20 / rows)
+
     def cdf(
         self,
         errors: np.ndarray,

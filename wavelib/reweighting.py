@@ -9,7 +9,7 @@ import numpy as np
 from wavelib.shrinkage import Block, Model
 from wavelib.terms import Covariate
 
-FEWEST_ROWS = 50
+FEWEST_ROWS, SMALLEST_GROUP = 50, 12
 BIAS_COST = 6  # bias counts for more than variance, because the bands do not allow for it
 EXACT = 1e-4  # residuals below this share of the response's spread count as none
 
@@ -39,8 +39,10 @@ def weigh_rows(model: Model, y: np.ndarray) -> Model:
     blocks += [Block(b.index, b.table[:, :6].copy(), b.level[:6]) for b in curves]
     if np.ptp(fitted) > EXACT:  # the variance often follows the mean
         blocks.append(Covariate(np.round(200 * fitted / np.ptp(fitted)), size=6).block)
-    if len(fixed.level) > 1:
-        blocks.append(Block(fixed.index, fixed.table[:, 1:], np.zeros(len(fixed.level) - 1)))
+    # The weights of a very small category would just follow its own residuals.
+    broad = [z for z in fixed.table.T[1:] if n**2 / (z**2 @ z**2) > SMALLEST_GROUP]
+    if broad:
+        blocks.append(Block(fixed.index, np.column_stack(broad), np.zeros(len(broad))))
     spread = Model(blocks, np.ones(n))
     spread.shrink(size, steps=8)
     if size.var() < spread.noise * np.exp(15 / n):  # a likelihood ratio test

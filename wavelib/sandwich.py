@@ -7,7 +7,12 @@ from copy import copy
 import numpy as np
 
 from wavelib.basis import SPLINE_DECAY
-from wavelib.inference import choose_cosines, cosine_covariance
+from wavelib.inference import (
+    choose_cosines,
+    cosine_covariance,
+    least_variances,
+    stationary_inflation,
+)
 from wavelib.shrinkage import Model, level_variance
 
 
@@ -26,7 +31,8 @@ def sandwich(model: Model, errors: np.ndarray, pull: np.ndarray, dependent: bool
     # made up from the average error, and at a high leverage from the row's own as well.
     scores, leverage = model.weights * errors, model.leverage()
     squares = (scores / np.maximum(1 - leverage**2, 0.1)) ** 2
-    meat = model.products(squares + model.noise * model.weights * leverage)
+    least = model.weights * least_variances(np.sqrt(model.weights) * errors, leverage)
+    meat = model.products(np.maximum(squares + model.noise * model.weights * leverage, least))
     inflation = model.inflation
     variance = bread @ (meat * np.sqrt(np.outer(inflation, inflation))) @ bread
     if dependent:  # the linear terms get long-run variances that assume no model of dependence
@@ -34,7 +40,7 @@ def sandwich(model: Model, errors: np.ndarray, pull: np.ndarray, dependent: bool
         for at in range(1, model.columns(0).stop):
             # In a fit through every row both are rounding errors, of either sign.
             share = abs(bread[at] @ meat @ bread[at] / variance[at, at])
-            factor[at] = share * _long_run(model.product(bread[at]) * scores)
+            factor[at] = share * _long_run(model.product(bread[at]), scores)
         variance *= np.sqrt(np.outer(factor, factor))
 
     # The data cannot rule out a faint curve, even in a term that they shrank to nothing.
@@ -58,8 +64,10 @@ def _information(model: Model) -> np.ndarray:
     return information
 
 
-def _long_run(series: np.ndarray) -> float:
-    """The variance of a series' sum, over what it would be if the terms were independent."""
+def _long_run(influence: np.ndarray, scores: np.ndarray) -> float:
+    """The variance of a weighted sum, over what it would be if the terms were independent."""
+    series = influence * scores
     cosines = choose_cosines(series[:, None])
     ratio = cosine_covariance(series[:, None], cosines).item() / (series @ series + 1e-300)
-    return ratio * cosines / (cosines - 2)  # Student's variance, as the estimate has few cosines
+    ratio *= cosines / (cosines - 2)  # Student's variance, as the estimate has few cosines
+    return max(ratio, stationary_inflation(influence, scores))

@@ -55,6 +55,7 @@ def _from_law(fit: CalibratedFit, at: int) -> np.ndarray:
     plain, tilted = scores(posterior), scores(posterior * (1 + (curve - mean[:, None]) / size))
     change = size * effect(cells.index, np.column_stack([tilted[k] - plain[k] for k in plain]))
     total = change @ latent.fitted.covariance_of(*plain) @ change.T
+    total *= len(cells.index) / latent.indices.free  # the indices used up some rows
     if "size" in plain:  # few pairs may understate the noise by far more than they overstate it
         part = size * effect(cells.index, (tilted["size"] - plain["size"])[:, None])
         total += SKEW_DOUBT * latent.instrument.prior["size"].variance ** 2 * part @ part.T

@@ -70,11 +70,14 @@ class Unresolved:
     def __init__(
         self, model: Model, i: int, covariate: Covariate, kinds: np.ndarray, errors: np.ndarray
     ) -> None:
-        block, own, scores = model.blocks[i], model.columns(i), model.weights * errors
+        block, own = model.blocks[i], model.columns(i)
+        # Neighbouring cells must be comparable, so a row is scaled to their average weight.
+        usual = _sums(np.bincount(block.index, model.weights), 21) / _sums(covariate.counts, 21)
+        scores = np.sqrt(model.weights * usual[block.index]) * errors
         inflation = model.inflation[own].min()
         atoms = slice(len(block.level) - len(kinds), None)
         local = block.table[:, atoms] @ (model.coef[own][atoms] * (kinds != TONE))
-        by_row = scores, inflation * scores**2, model.weights
+        by_row = scores, inflation * scores**2, usual[block.index]
         residuals, squares, weights = (np.bincount(block.index, each) for each in by_row)
         self.variance = faint_detail(local, residuals, squares, weights, model.edf[own].sum())
         # A tone's phase and frequency are two more coefficients.
