@@ -11,7 +11,7 @@ from wavelib.atoms import add_atoms
 from wavelib.confounding import confounded_shapes
 from wavelib.dependence import Dependence
 from wavelib.reweighting import clip_tails, weigh_rows
-from wavelib.sandwich import sandwich
+from wavelib.sandwich import faint_variance, sandwich
 from wavelib.shrinkage import Block, Model
 from wavelib.terms import Covariate
 from wavelib.unresolved import Unresolved
@@ -79,6 +79,10 @@ class AdditiveFit:
         """How far ``coef`` falls short of the truth, for a unit of each of a block's own."""
         root, ratio = self._model.root, self._model.ratio
         return self._units @ (root.T @ root[:, own] / ratio[own]) / self._y_scale
+
+    def faint_variance(self) -> np.ndarray:
+        """What `covariance` adds to ``prior_variance``, for curves too faint to detect."""
+        return self._y_scale**2 * faint_variance(self._model)
 
     def covariance(self) -> np.ndarray:
         """The mean squared error matrix of ``coef``, with the atoms taken as given."""

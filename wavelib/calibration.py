@@ -155,6 +155,12 @@ class CalibratedFit:
             return self.corrections[at].unresolved(x) + beyond
         return self.additive.unresolved([*self.terms].index(at), x) + beyond
 
+    def centring(self, at: int) -> float:
+        """The variance of a smooth term's mean over the training rows' unseen true values."""
+        if at not in self.curves:
+            return 0.0
+        return self.curves[at].hidden(self.coef[self.slices[at]]) / len(self.values) ** 2
+
     def expected_component(
         self, at: int, values: np.ndarray, kind: np.ndarray | None
     ) -> np.ndarray:

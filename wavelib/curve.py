@@ -33,10 +33,13 @@ class Curve:
         self._hidden = self.basis.T * masses @ self.basis - means.T * cells.counts @ means
         self.term = Term(grid.origin, knots, self.basis).continued()
 
+    def hidden(self, coef: np.ndarray) -> float:
+        """The sum of Var(curve | readings) over the training rows."""
+        return max(coef @ self._hidden @ coef, 0)
+
     def blur(self, fit: AdditiveFit, own: slice) -> float:
         """The mean of Var(curve | readings), as a share of the residual variance."""
-        total = fit.residuals @ fit.residuals + 1e-300
-        return fit.coef[own] @ self._hidden @ fit.coef[own] / total
+        return self.hidden(fit.coef[own]) / (fit.residuals @ fit.residuals + 1e-300)
 
     def fit_jointly(self, fit: AdditiveFit, own: slice) -> None:
         """Refit the curve and the law of X by the joint likelihood, if that can help."""

@@ -213,7 +213,7 @@ class WaveletRegressor(RegressorMixin, BaseEstimator):
             frame = X if isinstance(X, pd.DataFrame) and label in X else self._frame(X)
             points, covariance = inputs.matrix(frame, [label]), covariance[own, own]
             estimate, limits = fit.component(at, points[:, 0]), (-np.inf, np.inf)
-            unresolved = fit.unresolved(at, points[:, 0])
+            unresolved = fit.unresolved(at, points[:, 0]) + fit.centring(at)
 
             def design(values: np.ndarray) -> np.ndarray:
                 return fit.terms[at].design(values[:, 0])

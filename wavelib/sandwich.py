@@ -43,10 +43,14 @@ def sandwich(model: Model, errors: np.ndarray, pull: np.ndarray, dependent: bool
             factor[at] = share * _long_run(model.product(bread[at]), scores)
         variance *= np.sqrt(np.outer(factor, factor))
 
-    # The data cannot rule out a faint curve, even in a term that they shrank to nothing.
-    faint = level_variance(np.maximum(model.level, 0), 1.0, SPLINE_DECAY) / _information(model)
-    prior = model.noise * inflation * (model.ratio + faint) / model.ratio**2
+    prior = (model.noise * inflation * model.ratio + faint_variance(model)) / model.ratio**2
     return variance + (bread * prior) @ bread
+
+
+def faint_variance(model: Model) -> np.ndarray:
+    """The prior variances of a curve too faint to rule out, even in a term shrunk to nothing."""
+    faint = level_variance(np.maximum(model.level, 0), 1.0, SPLINE_DECAY) / _information(model)
+    return model.noise * model.inflation * faint
 
 
 def _information(model: Model) -> np.ndarray:
