@@ -137,6 +137,26 @@ def test_a_wide_gap_does_not_switch_the_correction_off(gap, slope):
     np.testing.assert_allclose(density, [0.5, 0, 0.5], atol=0.1)
 
 
+def test_a_variance_that_grows_steeply_does_not_bend_a_line():
+    rng, points = np.random.default_rng(0), np.linspace(-1.5, 1.5, 61)
+    for x in rng.normal(size=(6, 50_000)):
+        readings, y = rng.normal(x, 0.4)[:, None], rng.normal(x, 0.5 * np.exp(0.8 * x))
+        model = WaveletRegressor(noise=Gaussian(sd=0.4)).fit(readings, y)
+        assert np.std(model.predict(points[:, None]) - points) < 0.1
+
+
+@pytest.mark.parametrize(("curve", "n"), [(lambda x: x, 1000), (np.tanh, 40)])
+def test_the_band_of_a_noisy_term_does_not_pinch_where_it_is_fitted_as_a_line(curve, n):
+    rng, points, held = np.random.default_rng(0), np.linspace(-1.5, 1.5, 31), []
+    for x in rng.normal(size=(30, n)):
+        readings, y = rng.normal(x, 0.4)[:, None], rng.normal(curve(x), 0.3)
+        model = WaveletRegressor(noise=Gaussian(sd=0.4)).fit(readings, y)
+        band = model.confidence_band(points, term=0, simultaneous=True)
+        truth = curve(points) - curve(x).mean()
+        held.append(((band["lower"] < truth) & (truth < band["upper"])).all())
+    assert np.mean(held) >= 0.8
+
+
 DESIGNS = {
     "skewed": lambda rng, n: rng.lognormal(0, 0.7, n),
     "heavy-tailed": lambda rng, n: rng.standard_t(3, n),

@@ -88,7 +88,8 @@ class Correction:
         change -= indices @ (cells.counts * change @ indices) / len(cells.index)
         misses = fit.residuals - change[cells.index]
         loss = fit.weights @ misses**2 / np.mean(fit.weights * fit.residuals**2) - len(misses)
-        allowed = 10 + 2 * fit.edf[own].sum() + len(misses) / 200  # calibration is a model too
+        # Calibration is a model too, and errs the more, the more of the curve the noise hides.
+        allowed = 10 + 2 * fit.edf[own].sum() + len(misses) * self.curve.blur(fit, own) ** 2 / 100
         return JOINT_SHARE / max(1, loss / allowed)
 
     def unresolved(self, x: np.ndarray) -> np.ndarray:

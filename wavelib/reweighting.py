@@ -35,7 +35,7 @@ def weigh_rows(model: Model, y: np.ndarray) -> Model:
     # Leave-one-out residuals. A row that is fitted alone has none, and is given the average.
     leverage = model.leverage()
     squares = ((y - fitted) / np.maximum(1 - leverage, 0.3)) ** 2 + model.noise * leverage
-    size = np.minimum(np.sqrt(squares) / np.sqrt(squares).mean(), 5)
+    size = np.minimum(np.sqrt(squares) / np.sqrt(squares).mean(), max(5, np.sqrt(n) / 8))
     fixed, *curves = model.blocks
     blocks = [Block(fixed.index, fixed.table[:, :1], fixed.level[:1])]
     blocks += [Block(b.index, b.table[:, :6].copy(), b.level[:6]) for b in curves]
@@ -55,7 +55,8 @@ def weigh_rows(model: Model, y: np.ndarray) -> Model:
     weighted = copy(model)
     weighted.weigh(weights / weights.mean())
     weighted.shrink(y, steps=15)
-    noise = np.average((y - fitted) ** 2 + model.noise * leverage, weights=leverage)
+    noise = np.average(squares, weights=leverage)
+    noise *= np.sqrt(max(noise / squares.mean(), 1))  # a few wild rows make the distance erratic
     return weighted if _improves(weighted, model, noise) else model
 
 
