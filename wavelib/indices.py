@@ -43,7 +43,7 @@ class Indices:
 
     ``errors`` has a matrix for each index, whose columns are one standard error of its weights.
     The first index has ``explained`` a share of the reading's variance, and ``tie`` is the share of
-    its own variance that a curve in the reading explains.
+    its own variance that a curve in the reading explains. ``free`` is the rows less the columns.
     """
 
     def __init__(self, grid: Grid, bins: np.ndarray, others: Others) -> None:

@@ -53,7 +53,7 @@ class Instrument:
         self.label = label
         self.repeats: dict[Hashable, float] = {}  # each further reading's offset from the first
         self.bars: list[Hashable] = []
-        self.excess = 0.0
+        self.excess = 0.0  # see `replicates.Comparison`
         self.prior: dict[str, Part] = {}  # the corrections that the data may make to the law
         if isinstance(noise, Replicates):
             self.law = self._law_of_replicates(frame, noise)

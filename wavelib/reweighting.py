@@ -20,9 +20,8 @@ def _improves(new: Model, old: Model, noise: float) -> bool:
     ``noise`` is the variance of the errors that the old fit follows.
     """
     # If neither is biased, the squared distance has the saving as its mean (Hausman, 1978).
-    saving = noise * max(new.edf.sum(), old.edf.sum()) - new.noise * np.sum(
-        new.root @ old.gram * new.root
-    )
+    before = noise * max(new.edf.sum(), old.edf.sum())
+    saving = before - new.noise * np.sum(new.root @ old.gram * new.root)
     change = new.coef - old.coef
     return change @ old.gram @ change < 2 * saving
 

@@ -35,7 +35,7 @@ def sandwich(model: Model, errors: np.ndarray, pull: np.ndarray, dependent: bool
     meat = model.products(np.maximum(squares + model.noise * model.weights * leverage, least))
     inflation = model.inflation
     variance = bread @ (meat * np.sqrt(np.outer(inflation, inflation))) @ bread
-    if dependent:  # the linear terms get long-run variances that assume no model of dependence
+    if dependent:  # the linear terms get long-run variances of their own
         factor = np.ones(len(bread))
         for at in range(1, model.columns(0).stop):
             # In a fit through every row both are rounding errors, of either sign.
