@@ -80,6 +80,7 @@ class AdditiveFit:
         root, ratio = self._model.root, self._model.ratio
         return self._units @ (root.T @ root[:, own] / ratio[own]) / self._y_scale
 
+    @cached_property
     def faint_variance(self) -> np.ndarray:
         """What `covariance` adds to ``prior_variance``, for curves too faint to detect."""
         return self._y_scale**2 * faint_variance(self._model)

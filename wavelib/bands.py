@@ -9,7 +9,7 @@ import numpy as np
 from wavelib.inference import critical_value
 
 DRAWS, MOST_POINTS, CHUNK = 2000, 4000, 2048
-MOST_APART = 1000  # closer points than this many share their errors
+MOST_APART = 1000  # at most this many points count as having unrelated errors
 
 
 def half_widths(

@@ -42,13 +42,7 @@ class CalibratedFit:
         ]
         exact = [at for at in range(smooth) if at not in instruments]
         self.guides: dict[int, Guide] = {}
-        for at in instruments if exact else ():
-            if follows_closely(values[:, at], values, exact, self.others(at)):
-                self.guides[at] = Guide(values[:, at], values, exact)
-        self.latents = {
-            at: Latent(each, values[:, at], kinds[at], self.others(at))
-            for at, each in instruments.items()
-        }
+        self.latents = {at: self._fit_law(at, each, exact) for at, each in instruments.items()}
         # Noise much finer than the grid is below the resolution of the fit.
         self.noisy = [at for at, each in self.latents.items() if each.grid.span < 320]
         self.curves = {at: Curve(self.latents[at]) for at in self.noisy if at < smooth}
@@ -73,6 +67,14 @@ class CalibratedFit:
         }
         self.coef += sum(each.change for each in self.corrections.values())
 
+    def _fit_law(self, at: int, instrument: Instrument, exact: list[int]) -> Latent:
+        """The law of one true covariate, with a guide if it follows the ``exact`` columns."""
+        reading, others = self.values[:, at], self.others(at)
+        if exact and follows_closely(reading, self.values, exact, others):
+            self.guides[at] = Guide(reading, self.values, exact)
+            others = self.others(at)
+        return Latent(instrument, reading, self.kinds[at], others)
+
     def others(self, at: int, new: tuple[np.ndarray, np.ndarray] | None = None) -> Others:
         """What the training rows, or ``new`` ones, say about column ``at`` but for its reading."""
         grids = {k: grid for k, grid in self.grids.items() if k != at}
@@ -91,7 +93,7 @@ class CalibratedFit:
             linear[:, at - smooth] -= self._error(at, values, self.latents[at].training)
         guided = [at - smooth for at in self.guides if at in self.noisy[len(curves) :]]
         # A guide that all but fixes X is like a season: only smoothness can tell the two apart.
-        guards = [
+        guides = [
             guide.curves(values, exact)
             for at, guide in self.guides.items()
             if self.latents[at].slack > 0.05
@@ -101,7 +103,7 @@ class CalibratedFit:
         for size in (18, 13, 9, 6, 3, 1, 1):
             blocks = [curve.block for curve in curves.values()]
             self.additive = fit = fit_additive(
-                columns, linear, y, blocks, self.dependent, guided, guards
+                columns, linear, y, blocks, self.dependent, guided, guides
             )
             order, slices = [*exact, *curves], fit.smooth_slices + fit.block_slices
             self.slices = dict(zip(order, slices, strict=True))
@@ -117,7 +119,7 @@ class CalibratedFit:
         """Each reading less E[X | readings]."""
         latent, grid = self.latents[at], self.latents[at].grid
         bins, kinds = cells.readings[cells.reading].T
-        centres = grid.values(grid.centres) - grid.origin
+        centres = grid.points - grid.origin
         errors = centres[bins] - latent.posterior(cells) @ centres
         # A reading may lie off the grid because the true value does, or through its own noise.
         beyond = values[:, at] - np.clip(values[:, at], *grid.values(grid.edges[[0, -1]]))
@@ -126,8 +128,7 @@ class CalibratedFit:
 
     def on_grid(self, at: int) -> np.ndarray:
         """A noisy column's contribution at the points of its grid."""
-        grid = self.latents[at].grid
-        return self.component(at, grid.values(grid.centres))
+        return self.component(at, self.latents[at].grid.points)
 
     def _rounding_bias(self, at: int) -> np.ndarray:
         """The credit that other terms get because a noisy column's indices were rounded."""

@@ -23,7 +23,7 @@ class Curve:
         self.latent, self.joint = latent, joint
         cells, grid, posterior = latent.training, latent.grid, latent.posterior(latent.training)
         size, masses = int(np.clip(1.5 * grid.span, 32, 80)), cells.counts @ posterior
-        self.basis, knots = grid.basis(size), grid.values(grid.centres) - grid.origin
+        self.basis, knots = grid.basis(size), grid.points - grid.origin
         self.basis[:, 0] = knots / np.ptp(knots) * np.ptp(self.basis[:, 0])  # a line across gaps
         self.basis -= masses @ self.basis / len(cells.index)
         means = posterior @ self.basis
@@ -102,4 +102,4 @@ class Correction:
         width = 0.35 * len(basis) / grid.span  # about a third of the noise, in bins
         nearby = gaussian_filter1d((basis @ self.bias) ** 2, width)
         factor = DOUBT + ROUGH_DOUBT * np.clip(2 * (SPLINE_DECAY - self.decay), 0, 1)
-        return factor * np.interp(x, grid.values(grid.centres), nearby)
+        return factor * np.interp(x, grid.points, nearby)

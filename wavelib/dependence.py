@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from wavelib.inference import autocorrelation
+from wavelib.inference import autocorrelation, error_correlation
 from wavelib.shrinkage import Model
 
 
@@ -30,8 +30,8 @@ class Dependence:
         self.refit(rounds=4)
 
     def _inflation(self, absorbed: np.ndarray | float = 0.0) -> np.ndarray:
-        errors = autocorrelation(self.y - self.model.fitted())
-        errors = (errors + absorbed) * np.cumprod(errors > 0)
+        errors = error_correlation(self.y - self.model.fitted())
+        errors += absorbed * (errors > 0)
         sums = np.full(len(self.model.owner), errors.sum())  # for the intercept, s is 1
         for i, level in enumerate(self.levels):
             # Atoms, and levels finer than the fit reaches, count as the finest that it does reach.

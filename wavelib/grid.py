@@ -44,6 +44,7 @@ class Grid:
         self.step = (end - self.start) / (size - 1)
         self.centres = np.sinh(self.start + self.step * np.arange(size))
         self.edges = np.sinh(self.start + self.step * (np.arange(size + 1) - 0.5))
+        self.points = self.values(self.centres)  # the centres in the user's units
 
     def _closed(self, values: np.ndarray) -> np.ndarray:
         return values - np.interp(values, *self.gaps)

@@ -62,14 +62,18 @@ def autocorrelation(series: np.ndarray) -> np.ndarray:
     return covariance[1 : len(series) // 4] / (covariance[0] + 1e-300)
 
 
-def stationary_inflation(influence: np.ndarray, errors: np.ndarray) -> float:
-    """The variance of ``influence @ errors`` over what it would be if the errors were independent.
+def error_correlation(errors: np.ndarray) -> np.ndarray:
+    """The `autocorrelation`, set to zero from the lag where it first reaches zero."""
+    correlation = autocorrelation(errors)
+    return correlation * np.cumprod(correlation > 0)
+
+
+def stationary_inflation(influence: np.ndarray, correlation: np.ndarray) -> float:
+    """The factor by which an `error_correlation` raises the variance of ``influence @ errors``.
 
     It takes the errors to be stationary, and is the floor of a `cosine_covariance`. That sees too
     little of a step or a short event, whose own residuals add up to zero.
     """
-    correlation = autocorrelation(errors)
-    correlation *= np.cumprod(correlation > 0)
     return 1 + 2 * correlation @ autocorrelation(influence)
 
 

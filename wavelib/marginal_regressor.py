@@ -193,7 +193,8 @@ class MarginalIntegrationRegressor(RegressorMixin, BaseEstimator):
             df, rho = inference.choose_cosines(scores), inference.persistence(scores)
             # The curves take up more of errors that persist. The 4 comes from simulations.
             absorbed = 4 * rho / (1 - rho) * abs(self._fit.df) / n
-            least = [inference.stationary_inflation(each, self.residuals_) for each in influence.T]
+            correlation = inference.error_correlation(self.residuals_)
+            least = [inference.stationary_inflation(each, correlation) for each in influence.T]
             long_run = (1 + absorbed) * inference.cosine_covariance(scores, df)
             covariance = np.diag(np.maximum(long_run.diagonal(), least * covariance.diagonal()))
         return inference.coefficient_table(self._terms.names, self.coef_, covariance, level, df)

@@ -238,7 +238,7 @@ class WaveletRegressor(RegressorMixin, BaseEstimator):
         noisy = [self._names[at] for at in self._fit.latents]
         latent = list(self._fit.latents.values())[self._position(column, noisy, "noise")]
         grid = latent.grid
-        centres = grid.values(grid.centres)
+        centres = grid.points
         heights = latent.masses() / np.diff(grid.values(grid.edges))
         points = centres if x is None else inputs.numbers(pd.DataFrame({"x": np.ravel(x)}), "x")
         index = pd.Index(points, name=latent.instrument.label)

@@ -10,6 +10,7 @@ from wavelib.basis import SPLINE_DECAY
 from wavelib.inference import (
     choose_cosines,
     cosine_covariance,
+    error_correlation,
     least_variances,
     stationary_inflation,
 )
@@ -36,11 +37,11 @@ def sandwich(model: Model, errors: np.ndarray, pull: np.ndarray, dependent: bool
     inflation = model.inflation
     variance = bread @ (meat * np.sqrt(np.outer(inflation, inflation))) @ bread
     if dependent:  # the linear terms get long-run variances of their own
-        factor = np.ones(len(bread))
+        factor, correlation = np.ones(len(bread)), error_correlation(scores)
         for at in range(1, model.columns(0).stop):
             # In a fit through every row both are rounding errors, of either sign.
             share = abs(bread[at] @ meat @ bread[at] / variance[at, at])
-            factor[at] = share * _long_run(model.product(bread[at]), scores)
+            factor[at] = share * _long_run(model.product(bread[at]), scores, correlation)
         variance *= np.sqrt(np.outer(factor, factor))
 
     prior = (model.noise * inflation * model.ratio + faint_variance(model)) / model.ratio**2
@@ -68,10 +69,10 @@ def _information(model: Model) -> np.ndarray:
     return information
 
 
-def _long_run(influence: np.ndarray, scores: np.ndarray) -> float:
+def _long_run(influence: np.ndarray, scores: np.ndarray, correlation: np.ndarray) -> float:
     """The variance of a weighted sum, over what it would be if the terms were independent."""
     series = influence * scores
     cosines = choose_cosines(series[:, None])
     ratio = cosine_covariance(series[:, None], cosines).item() / (series @ series + 1e-300)
     ratio *= cosines / (cosines - 2)  # Student's variance, as the estimate has few cosines
-    return max(ratio, stationary_inflation(influence, scores))
+    return max(ratio, stationary_inflation(influence, correlation))

@@ -30,7 +30,7 @@ def covariance(fit: CalibratedFit) -> np.ndarray:
             # A blend of an efficient estimate and a rougher one has (1 - share)² of the latter's
             # excess variance. Their disagreement already stands for share (1 - share) of it.
             efficient = joint.covariance - EVEN_BIAS * joint.bias_share
-            efficient += each.missed[own] * fit.additive.faint_variance()[own] @ each.missed[own].T
+            efficient += each.missed[own] * fit.additive.faint_variance[own] @ each.missed[own].T
             apart = joint.coef - fit.additive.coef[own]
             blend = efficient + (1 - share) * max(1 - 2 * share, 0) * (blend - efficient)
             blend += share * (1 - share) * np.outer(apart, apart)
